@@ -1,0 +1,16 @@
+"""Optional dependencies."""
+
+from importlib import import_module
+from types import ModuleType
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import a module that comes with an extra, or say how to install it."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f"This needs {module}, which comes with the '{extra}' extra: "
+            f'in your copy of bagwise, run pip install ".[{extra}]"',
+            name=module,
+        ) from error
