@@ -1,0 +1,74 @@
+"""Work that is done once per image: on disk by content, and with a progress bar."""
+
+import hashlib
+import os
+import warnings
+import zlib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+from uuid import uuid4
+from zipfile import BadZipFile
+
+import numpy as np
+
+Item = TypeVar("Item")
+
+
+class FeatureCache:
+    """A file of arrays for each image, in a folder named by everything else they depend on."""
+
+    def __init__(self, *recipe: Any, enabled: bool) -> None:
+        name = hashlib.sha256(repr(recipe).encode()).hexdigest()[:32]
+        self.folder = cache_folder() / name if enabled else None
+
+    def get(self, digest: str, names: Iterable[str]) -> list[np.ndarray] | None:
+        """The named arrays, or None if they are absent or damaged, and so must be computed."""
+        if self.folder is None:
+            return None
+        try:
+            with (self.folder / f"{digest}.npz").open("rb") as file, np.load(file) as stored:
+                return [stored[name] for name in names]
+        except (OSError, ValueError, EOFError, KeyError, BadZipFile, zlib.error):
+            return None
+
+    def put(self, digest: str, arrays: Mapping[str, Any]) -> None:
+        """Write all or nothing, so that an interrupted or a second run finds no half file."""
+        if (folder := self.folder) is None:
+            return
+        partial = folder / f"{uuid4().hex}.partial"
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            try:
+                with partial.open("wb") as file:
+                    np.savez_compressed(file, **arrays)
+                partial.replace(folder / f"{digest}.npz")
+            finally:
+                partial.unlink(missing_ok=True)
+        except OSError as error:
+            self.folder = None
+            warnings.warn(
+                f"Features are not being cached in {folder.parent} ({error.strerror}); "
+                "set BAGWISE_CACHE to a folder that can be written.",
+                stacklevel=2,
+            )
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("BAGWISE_CACHE"):
+        return Path(chosen).expanduser()
+    import pooch
+
+    return Path(pooch.os_cache("bagwise")) / "features"
+
+
+def tracked(items: Iterable[Item], total: int, title: str, *, show: bool) -> Iterable[Item]:
+    """The items, with a progress bar on standard error."""
+    if not show or total == 0:
+        return items
+    from rich.console import Console
+    from rich.progress import track
+
+    console = Console(stderr=True)
+    hidden = not (console.is_terminal or console.is_jupyter)
+    return track(items, title, total, console=console, transient=True, disable=hidden)

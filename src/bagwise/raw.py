@@ -1,0 +1,154 @@
+"""Bags before they have features: collections of documents and of images."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+
+class RawBags:
+    """Items that a front end turns into a bag each. They index as `Bags` do."""
+
+    _noun: ClassVar[str]
+
+    def __init__(self, items: Iterable[Any], *, ids: Any = None) -> None:
+        if isinstance(items, str | bytes | PathLike | Mapping) or not np.iterable(items):
+            raise ValueError(
+                f"Expected a list of {self._noun}s, not one {type(items).__name__}; "
+                f"put one {self._noun} in a list, or give a folder to bagwise.read."
+            )
+        self._items = np.fromiter(items, dtype=object)
+        self.ids = None if ids is None else np.asarray(ids)
+        if self.ids is not None and self.ids.shape != self.shape:
+            raise ValueError(f"Got {self.ids.size} ids for {len(self)} {self._noun}s.")
+
+    @classmethod
+    def _of(cls, X: Any) -> Self:
+        """What a front end makes of its input."""
+        if hasattr(X, "bags"):
+            raise ValueError(f"Got a Dataset where {cls._noun}s are expected; pass its .bags.")
+        if not isinstance(X, cls) and hasattr(X, "ids"):
+            found = f"{X._noun}s" if isinstance(X, RawBags) else "bags of ready-made features"
+            raise ValueError(f"This model takes {cls._noun}s, but got {found}.")
+        items = X if isinstance(X, cls) else cls(X)
+        if len(items) == 0:
+            raise ValueError(f"There are no {cls._noun}s.")
+        return items
+
+    @property
+    def shape(self) -> tuple[int]:
+        return (len(self),)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._items)
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, tuple) and len(key) == 2 and key[1] is Ellipsis:
+            key = key[0]
+        if isinstance(key, Integral):
+            return self._items[int(key)]
+        return type(self)(self._items[key], ids=None if self.ids is None else self.ids[key])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        if dtype is not None and np.dtype(dtype) != object:
+            raise TypeError(f"{type(self).__name__} have no features yet; start with a front end.")
+        return self._items.copy()
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {len(self)} {self._noun}s>"
+
+    def _name(self, index: int) -> str:
+        """How messages refer to an item: by its id, or else by its position."""
+        return str(index) if self.ids is None else repr(str(self.ids[index]))
+
+
+class Documents(RawBags):
+    """Texts, each of which becomes a bag of passages.
+
+    An integer index gives one text; a slice, mask or list of indices gives `Documents`.
+
+    Parameters
+    ----------
+    items : sequence of str or pathlib.Path
+        A string is the text itself. A path is a UTF-8 file, which is read now.
+    ids : array of shape (n_documents,), optional
+        By default, when all are files, their names less the last suffix.
+
+    Examples
+    --------
+    >>> documents = Documents(["No fever.", "A dry cough."], ids=["a", "b"])
+    >>> documents[1], documents[[1]].ids.tolist()
+    ('A dry cough.', ['b'])
+    """
+
+    _noun = "document"
+
+    def __init__(self, items: Iterable[str | PathLike[str]], *, ids: Any = None) -> None:
+        if getattr(items, "ndim", 1) != 1:
+            raise ValueError("Expected a list of documents, not a table; pass its text column.")
+        super().__init__(items, ids=ids)
+        if ids is None and all(isinstance(item, PathLike) for item in self):
+            self.ids = np.array([Path(path).stem for path in self], dtype=str)
+        for index, item in enumerate(self):
+            is_file = isinstance(item, PathLike)
+            text = self._items[index] = _read_text(Path(item)) if is_file else item
+            if not isinstance(text, str):
+                raise ValueError(f"Document {self._name(index)} is {text!r:.40}, not a text.")
+            if not text or text.isspace():
+                name = item if is_file else f"Document {self._name(index)}"
+                raise ValueError(f"{name} is empty; a document needs a word.")
+
+
+class Images(RawBags):
+    """Pictures, each of which becomes a bag of regions. Files are opened only when needed.
+
+    An integer index gives one item; a slice, mask or list of indices gives `Images`.
+
+    Parameters
+    ----------
+    items : sequence of paths, arrays or Pillow images
+        An array has the shape (height, width) or (height, width, channels), and holds whole
+        numbers from 0 to 255, ``uint16`` values, or floats from 0 to 1.
+    ids : array of shape (n_images,), optional
+        By default, when all are files, their names less the last suffix.
+
+    Examples
+    --------
+    >>> Images(["photos/beach.jpg", "photos/bus.2.png"]).ids.tolist()
+    ['beach', 'bus.2']
+    """
+
+    _noun = "image"
+
+    def __init__(self, items: Iterable[Any], *, ids: Any = None) -> None:
+        shape = getattr(items, "shape", ())
+        if len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4):
+            raise ValueError(
+                f"Expected a list of images, not one array of shape {shape}; "
+                "if it is one image, put it in a list."
+            )
+        super().__init__(items, ids=ids)
+        if ids is None and all(isinstance(item, str | PathLike) for item in self):
+            self.ids = np.array([Path(path).stem for path in self], dtype=str)
+
+    def _name(self, index: int) -> str:
+        item = self[index]
+        return str(item) if isinstance(item, str | PathLike) else super()._name(index)
+
+
+def _read_text(path: Path) -> str:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{path} is not UTF-8 text; save it as plain text in UTF-8.") from error
+    if "\0" in text:
+        raise ValueError(f"{path} holds zero bytes, as no text does; save it as UTF-8 text.")
+    return text
