@@ -1,0 +1,229 @@
+"""The one SVM solver: sequential minimal optimisation with a cap per group.
+
+    maximise    Σ α_v − ½ Σ α_u α_v y_u y_v K(point_u, point_v)
+    subject to  Σ α_v y_v = 0,   α ≥ 0,   Σ_{v in group g} α_v ≤ cap_g.
+
+This is the dual of ½‖w‖² + Σ_g cap_g ξ_g, where a group's members share the slack ξ_g. A plain
+SVM has groups of one; MI-SVM has a group for each negative bag. Groups of several are negative.
+
+In: a `Gram`, a `Dual`, a tolerance on the largest violation of optimality (as in LIBSVM), and
+perhaps an earlier `Solution`. Out: a `Solution`.
+
+Each pass picks a working set, namely the free variables and the worst violators, optimises it
+in compiled code, and then updates every point's score with the rows that changed.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bagwise.solvers.grams import Gram
+from bagwise.solvers.smo import MAX_WORKING_SET, measure_violations, optimise
+
+MAX_STEPS = 10_000_000
+"""SMO steps in one solve, or 100 per variable if that is more, before it gives up."""
+
+_SMALL = 256
+_NEWCOMERS = 64
+_PROGRESS = 0.1
+
+
+class Dual:
+    """The variables of a problem.
+
+    Parameters
+    ----------
+    points : integer array of shape (n_variables,)
+        Each variable's point. A point may have several variables.
+    signs : array of shape (n_variables,)
+        The labels y, as ±1.
+    caps : array of shape (n_groups,)
+        A cap of 0 leaves the group out.
+    offsets : array of shape (n_groups + 1,), optional
+        Where each group's variables start. By default each variable is a group.
+    """
+
+    def __init__(
+        self,
+        points: np.ndarray,
+        signs: np.ndarray,
+        caps: np.ndarray,
+        offsets: np.ndarray | None = None,
+    ) -> None:
+        self.points = np.ascontiguousarray(points, np.int64)
+        self.signs = np.ascontiguousarray(signs, np.float64)
+        self.caps = np.ascontiguousarray(caps, np.float64)
+        self.offsets = np.arange(len(points) + 1) if offsets is None else offsets
+        if not len(self.points) == len(self.signs) == self.offsets[-1]:
+            raise ValueError("Each variable needs one point and one sign.")
+        if len(self.caps) != len(self.offsets) - 1:
+            raise ValueError("Each group needs one cap.")
+        self.is_grouped = len(self.caps) < len(self.points)
+        self.groups = self.offsets[:-1]
+        if self.is_grouped:
+            self.groups = np.repeat(np.arange(len(self.caps)), np.diff(self.offsets))
+
+    def per_group(self, reduction: np.ufunc, values: np.ndarray) -> np.ndarray:
+        return reduction.reduceat(values, self.offsets[:-1]) if self.is_grouped else values
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The function f = scores + intercept, and the multipliers behind it."""
+
+    gram: Gram
+    dual: Dual
+    alpha: np.ndarray
+    """A multiplier per variable."""
+    coef: np.ndarray
+    """α∘y, summed for each point."""
+    scores: np.ndarray
+    """K @ coef at every point of the kernel matrix, whether or not it has a variable."""
+    intercept: float
+    converged: bool
+    n_steps: int
+
+    @property
+    def outputs(self) -> np.ndarray:
+        """f at every point."""
+        return self.scores + self.intercept
+
+    @property
+    def squared_norm(self) -> float:
+        """‖w‖²."""
+        return float(self.coef @ self.scores)
+
+    @property
+    def dual_objective(self) -> float:
+        """A lower bound on the optimum, however early the solver stopped."""
+        return float(self.alpha.sum() - self.squared_norm / 2)
+
+    @property
+    def primal_objective(self) -> float:
+        dual = self.dual
+        margins = dual.per_group(np.minimum, dual.signs * self.outputs[dual.points])
+        return self.squared_norm / 2 + float(dual.caps @ np.maximum(1 - margins, 0))
+
+
+def solve(
+    gram: Gram, dual: Dual, tol: float = 1e-3, warm_start: Solution | np.ndarray | None = None
+) -> Solution:
+    """Solve the dual, from the multipliers of any earlier solution on the same points.
+
+    The earlier problem may differ in its variables, signs, caps and kernel. In its place,
+    `warm_start` may be multipliers that are feasible for this problem.
+    """
+    n_variables = len(dual.points)
+    coef, scores = np.zeros(gram.n_points), np.zeros(gram.n_points)
+    if isinstance(warm_start, Solution):
+        alpha = _feasible_start(dual, warm_start)
+        if warm_start.gram is gram:
+            coef, scores = warm_start.coef, warm_start.scores.copy()
+    else:
+        alpha = np.zeros(n_variables) if warm_start is None else warm_start.copy()
+
+    residuals, room = np.empty(n_variables), np.empty(len(dual.caps))
+    rise, fall = np.empty(n_variables, np.float32), np.empty(n_variables, np.float32)
+    is_free = np.empty(n_variables, bool)
+    limit = min(MAX_WORKING_SET, gram.max_block)
+    n_steps, step_limit, is_stuck = 0, max(MAX_STEPS, 100 * n_variables), False
+    while True:
+        coef = _rescore(gram, dual, alpha, coef, scores)
+        gap, i, j = measure_violations(
+            *(scores, dual.points, dual.signs, alpha, dual.offsets, dual.caps),
+            *(residuals, room, rise, fall, is_free),
+        )
+        if gap <= tol or is_stuck or n_steps >= step_limit:
+            break
+        chosen = _working_set(rise, fall, is_free, [i, j], limit)
+        matrix, slots = gram.block(dual.points[chosen])
+        # A partial working set is soon out of date, so it is not worth solving to the end.
+        target = 0.9 * tol if len(chosen) == n_variables else max(0.9 * tol, _PROGRESS * gap)
+        scratch = np.empty(len(chosen) ** 2, matrix.dtype)
+        steps = optimise(
+            *(matrix, slots, chosen, residuals, dual.signs, dual.groups, alpha, room, scratch),
+            *(target, 100_000),  # Back to Python within a moment, so that Ctrl-C works.
+        )
+        n_steps, is_stuck = n_steps + steps, steps == 0
+    intercept = _best_intercept(dual, residuals)
+    return Solution(gram, dual, alpha, coef, scores, intercept, gap <= tol, n_steps)
+
+
+def refine(solution: Solution, tol: float) -> Solution:
+    """Check in float64 the scores that float32 rounding could matter for, and solve on."""
+    gram, dual = solution.gram, solution.dual
+    clearance = 0.05
+    for _ in range(10):
+        margins = dual.signs * solution.outputs[dual.points]
+        near = np.unique(dual.points[(margins < 1 + clearance) | (solution.alpha > 0)])
+        scores = solution.scores.copy()
+        scores[near] = gram.exact_scores(near, solution.coef)
+        error = np.abs(scores - solution.scores).max()
+        solution = solve(gram, dual, tol, replace(solution, scores=scores))
+        if error < clearance / 10 and (solution.n_steps == 0 or error < tol):
+            return solution
+        clearance = np.inf if error >= clearance / 10 else clearance
+    return replace(solution, converged=False)
+
+
+def _rescore(
+    gram: Gram, dual: Dual, alpha: np.ndarray, old_coef: np.ndarray, scores: np.ndarray
+) -> np.ndarray:
+    """Bring `scores` up to date with `alpha`, in place, and give the new coefficients."""
+    coef = np.bincount(dual.points, alpha * dual.signs, gram.n_points)
+    if (changed := np.flatnonzero(coef != old_coef)).size:
+        gram.add_product(scores, changed, coef[changed] - old_coef[changed])
+    return coef
+
+
+def _working_set(
+    rise: np.ndarray, fall: np.ndarray, is_free: np.ndarray, worst_pair: list[int], limit: int
+) -> np.ndarray:
+    if len(rise) <= min(_SMALL, limit):
+        return np.arange(len(rise))
+    n_free = np.count_nonzero(is_free)
+    if n_free <= limit // 2:
+        is_chosen, count = is_free.copy(), min(max(_NEWCOMERS, n_free // 2), limit // 4 - 1)
+    else:
+        is_chosen, count = np.zeros_like(is_free), limit // 2 - 1
+    for violations in (rise, fall):
+        violators = np.flatnonzero((violations > 0) & ~is_chosen)
+        if len(violators) > count:
+            violators = violators[np.argpartition(violations[violators], -count)[-count:]]
+        is_chosen[violators] = True
+    is_chosen[worst_pair] = True
+    return np.flatnonzero(is_chosen)
+
+
+def _feasible_start(dual: Dual, earlier: Solution) -> np.ndarray:
+    """The earlier multipliers, changed as little as the new constraints allow."""
+    if len(earlier.alpha) == len(dual.points):
+        alpha = earlier.alpha * (earlier.dual.signs == dual.signs)
+    else:
+        alpha = np.maximum(dual.signs * earlier.coef[dual.points], 0)
+    totals = dual.per_group(np.add, alpha)
+    if (is_over := totals > dual.caps * (1 + 1e-12)).any():
+        alpha *= np.divide(dual.caps, totals, out=np.ones_like(totals), where=is_over)[dual.groups]
+    excess = alpha @ dual.signs
+    if abs(excess) > 1e-12 * alpha.sum():
+        # Shrink the heavier side: only its free multipliers if they suffice, as the bounded
+        # ones would most likely have to come back.
+        is_heavy = dual.signs * excess > 0
+        is_free = is_heavy & (alpha < dual.caps[dual.groups] * (1 - 1e-9))
+        shrunk = is_free if alpha[is_free].sum() >= abs(excess) else is_heavy
+        alpha[shrunk] *= max(1 - abs(excess) / alpha[shrunk].sum(), 0)
+    return alpha
+
+
+def _best_intercept(dual: Dual, residuals: np.ndarray) -> float:
+    """The b that minimises the primal; where a range does, its middle.
+
+    Each group's loss has one kink in b, at its lowest residual. The slope starts at minus the
+    positive caps and gains a group's cap at its kink, so the minimum is a weighted quantile.
+    """
+    kinks = dual.per_group(np.minimum, residuals)
+    order = np.argsort(kinks)
+    slopes = np.cumsum(dual.caps[order])
+    level, rounding = dual.caps @ (dual.signs[dual.offsets[:-1]] > 0), 1e-11 * slopes[-1]
+    ends = np.searchsorted(slopes, [level - rounding, level + rounding])
+    return float(kinks[order[np.minimum(ends, len(order) - 1)]].mean())
