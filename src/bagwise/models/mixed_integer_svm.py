@@ -1,0 +1,154 @@
+"""What mi-SVM and MI-SVM share: their parameters, and the searches that fit them."""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+from time import monotonic
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+
+from bagwise.bags import Bags
+from bagwise.kernels.gram import InstanceGram, instance_gram
+from bagwise.labels import Task
+from bagwise.models.kernel_machine import KernelMachine
+from bagwise.parameters import check_choice, check_integer, check_number
+from bagwise.segments import segment_mean
+from bagwise.solvers.grams import Gram
+from bagwise.solvers.mixed.alternate import Alternation, Start
+from bagwise.solvers.mixed.anneal import anneal
+from bagwise.solvers.mixed.exact import FINE_TOL, branch_and_bound
+from bagwise.solvers.mixed.problem import Problem, Result
+from bagwise.solvers.mixed.starts import random_instances, remote_instances
+from bagwise.state import Field, PerClass
+
+Starter: TypeAlias = Callable[[Problem], Start]
+
+
+class MixedIntegerSVM(KernelMachine):
+    """A subclass names its problem and its starts."""
+
+    C: Any
+    init: Any
+    search: Any
+    n_init: Any
+    max_iter: Any
+    max_changes: Any
+    tol: Any
+    time_limit: Any
+    cache_size: Any
+    n_jobs: Any
+    random_state: Any
+
+    _problem_kind: ClassVar[type[Problem]]
+    _starters: ClassVar[dict[str, Starter]]
+    _state: ClassVar[dict[str, Field]] = KernelMachine._state | {
+        "objective_": PerClass(),
+        "lower_bound_": PerClass(),
+        "gap_": PerClass(),
+        "n_iter_": PerClass(),
+    }
+
+    def _fit(self, bags: Bags, tasks: list[Task]) -> None:
+        began = monotonic()
+        self._check_parameters()
+        self._choose_kernel(bags)
+        results = self._descend(bags, tasks)
+        if self.search == "exact":
+            limit = np.inf if self.time_limit is None else self.time_limit
+            results = self._certify(bags, tasks, results, deadline=began + limit)
+        for trouble in {result.trouble for result in results} - {None}:
+            message = f"{type(self).__name__} did not converge: {trouble}."
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+        self._keep_expansion(
+            bags.instances, [each.coef for each in results], [each.intercept for each in results]
+        )
+        self.objective_ = self._per_class([each.objective for each in results])
+        self.lower_bound_ = self._per_class([each.lower_bound for each in results])
+        self.gap_ = self._per_class([1 - each.lower_bound / each.objective for each in results])
+        self.n_iter_ = self._per_class([each.n_iter for each in results])
+
+    def _descend(self, bags: Bags, tasks: list[Task]) -> list[Result]:
+        """Alternate from every start, and keep each task's lowest objective."""
+
+        def descend(task: Task, starter: Starter, gram: Gram) -> Result:
+            problem = self._problem(gram, bags, task, float(self.tol))
+            return self._alternation(problem, starter(problem))
+
+        gram = self._gram(bags, largest_cap=self.C * max(task.weights.max() for task in tasks))
+        first, *further = self._choose_starters(bags)
+        # The first start runs apart, exactly as it would alone, so more starts never do worse.
+        results = gram.run([partial(descend, task, first) for task in tasks], self.n_jobs)
+        for index, task in enumerate(tasks):
+            rivals = gram.run([partial(descend, task, each) for each in further], self.n_jobs)
+            results[index] = min([results[index], *rivals], key=lambda result: result.objective)
+        return results
+
+    def _certify(
+        self, bags: Bags, tasks: list[Task], heuristics: list[Result], deadline: float
+    ) -> list[Result]:
+        gram = self._gram(bags, largest_cap=np.inf)
+        results = []
+        for index, (task, heuristic) in enumerate(zip(tasks, heuristics, strict=True)):
+            share = (deadline - monotonic()) / (len(tasks) - index)
+            problem = self._problem(gram, bags, task, min(float(self.tol), FINE_TOL))
+            results.append(
+                branch_and_bound(problem, heuristic, self._alternation, monotonic() + share)
+            )
+        return results
+
+    def _choose_starters(self, bags: Bags) -> list[Starter]:
+        named = sorted(self._starters, key=lambda name: name != self.init)
+        starters = [self._starters[name] for name in named]
+        starters.append(partial(remote_instances, instances=bags.instances))
+        count = self.n_init
+        if self.search == "anneal":
+            starters.insert(0, anneal)
+        elif self.search == "exact":
+            starters.append(anneal)
+            count = max(count, len(starters))
+        if count > len(starters):
+            seeds = check_random_state(self.random_state).randint(2**31 - 1, size=count)
+            starters += [partial(random_instances, seed=seed) for seed in seeds]
+        return starters[:count]
+
+    def _gram(self, bags: Bags, largest_cap: float) -> InstanceGram:
+        return instance_gram(
+            bags.instances,
+            self.kernel_,
+            largest_cap=largest_cap,
+            cache_size=self.cache_size,
+            extra=segment_mean(bags.instances, bags.offsets),
+        )
+
+    def _problem(self, gram: Gram, bags: Bags, task: Task, tol: float) -> Problem:
+        costs = float(self.C) * task.weights
+        return self._problem_kind(gram, bags.offsets, task.positive, costs, tol)
+
+    @property
+    def _alternation(self) -> Alternation:
+        return Alternation(self.max_iter, self.max_changes)
+
+    def _check_parameters(self) -> None:
+        for name in ("C", "cache_size"):
+            check_number(name, getattr(self, name), above=0)
+        check_number("tol", self.tol, at_least=1e-12, below=1)
+        for name in ("n_init", "max_iter"):
+            check_integer(name, getattr(self, name))
+        check_choice("init", self.init, self._starters)
+        check_choice("search", self.search, ("alternate", "anneal", "exact"))
+        if self.max_changes is not None:
+            check_integer("max_changes", self.max_changes)
+        if self.time_limit is not None:
+            check_number("time_limit", self.time_limit, above=0)
+        if self.search == "exact" and self.kernel == "poly":
+            # With a negative coef0 the kernel is indefinite, and a dual value bounds nothing.
+            check_number("In an exact search, coef0", self.coef0, at_least=0)
+
+    def _tuning_grid(self) -> dict[str, list[Any]]:
+        if self.kernel == "linear":
+            return {"C": [0.01, 0.1, 1, 10]}
+        return {"C": [0.1, 1, 10, 100]}
