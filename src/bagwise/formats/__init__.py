@@ -1,0 +1,5 @@
+"""Reading users' own files."""
+
+from bagwise.formats.reading import read
+
+__all__ = ["read"]

@@ -1,0 +1,164 @@
+"""CSV and its relatives: cells between commas, semicolons, tabs, bars or spaces."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from bagwise.formats.cells import is_number
+from bagwise.formats.grid import N_TOP_ROWS, Top, find_top, grid_table, text_columns
+from bagwise.formats.messages import counted, flag
+from bagwise.formats.options import Options
+from bagwise.formats.streams import open_bytes, open_text
+from bagwise.formats.table import Table
+
+# In order of precedence: a comma between semicolons or tabs is a decimal mark.
+SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+_COMMENT = ("#", "%")
+
+
+def read_delimited(path: Path, options: Options) -> Table:
+    with open_text(path, options.encoding) as text:
+        lines = list(islice(text, N_TOP_ROWS))
+    if any("\0" in line for line in lines):
+        raise ValueError(
+            f"{path.name} has NUL bytes, so it is not plain text; save it as CSV UTF-8, or if "
+            f"it is UTF-16, say so with {flag('encoding')}."
+        )
+    try:
+        separator = _find_separator(lines)
+        rows = list(_split(lines, separator))
+        top = find_top(rows, options)
+        below = [row for row in rows[top.n_rows :] if _is_data(row)]
+        width = _usual_width(below) or len(top.names or "1")
+        top = _with_row_names(top, below, width, path.name)
+        is_plain = separator != " " and not any(f'{separator} "' in line for line in lines)
+        n_lines = top.n_rows + sum(cell.count("\n") for row in rows[: top.n_rows] for cell in row)
+        columns = _read_regular(path, options, separator, n_lines, width) if is_plain else None
+        if columns is None:
+            columns, numbers = _read_irregular(path, options, separator, top, width)
+        else:
+            numbers = np.arange(len(columns[0])) + top.n_rows + 1
+    except csv.Error as error:
+        raise ValueError(f"{path.name} has a quote that is not closed ({error}).") from error
+    table = grid_table(path.name, top, columns, numbers)
+    header = "a header" if table.has_header else "no header"
+    layout = f"Text separated by {SEPARATORS[separator]}, with {header}."
+    return replace(table, separator=separator, notes=(layout, *table.notes))
+
+
+def _find_separator(lines: list[str]) -> str:
+    """The separator that cuts the most lines into the same number of cells."""
+    if lines and (declared := re.match(r'"?sep=([\t;|,])', lines[0])):
+        return declared[1]
+    lines = [line for line in lines if line.strip()]
+    lines = [line for line in lines if not line.startswith(_COMMENT)] or lines
+    lines = lines[:20] + lines[20:][-10:]
+    agreement = {}
+    for separator in "\t;|,":
+        rows = list(_split(lines, separator))
+        if (width := _usual_width(rows[::-1])) > 1:
+            agreement[separator] = sum(len(row) == width for row in rows)
+    if not agreement:
+        return " " if lines and len(lines[-1].split()) > 1 else ","
+    best = max(agreement, key=lambda separator: agreement[separator])
+    # Columns lined up by eye mix tabs and spaces.
+    is_lined_up = all(re.fullmatch(r"[-+.\deE\s]*\d +[-+.\d][-+.\deE\s]*", each) for each in lines)
+    return " " if best == "\t" and is_lined_up else best
+
+
+def _split(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iterator[list[str]]:
+    if separator == " ":
+        lines = (line.strip().replace("\t", " ") for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _is_data(row: list[str]) -> bool:
+    return any(map(str.strip, row)) and not row[0].startswith(_COMMENT)
+
+
+def _usual_width(rows: list[list[str]]) -> int:
+    return Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
+
+
+def _with_row_names(top: Top, rows: list[list[str]], width: int, source: str) -> Top:
+    """Line the header up with the rows. R leaves out the name above its column of row names."""
+    if top.names is None:
+        return top
+    n_names = len(top.names)
+    overhang = [row for row in rows if any(map(str.strip, row[n_names:]))]
+    if 2 * len(overhang) > len(rows):
+        if width == n_names + 1 and len({row[0] for row in rows}) == len(rows) == len(overhang):
+            return replace(top, names=["", *top.names])
+        hint = "; a number with a decimal comma needs quotes" * is_number(overhang[0][-1].strip())
+        raise ValueError(
+            f"The header of {source} has {counted(n_names, 'name')}, "
+            f"but its rows have {counted(width, 'value')}{hint}."
+        )
+    if any(top.names[width:]) and all(len(row) < n_names for row in rows) and rows:
+        raise ValueError(
+            f"The header of {source} has {counted(n_names, 'name')}, "
+            f"but its rows have only {counted(width, 'value')}."
+        )
+    return top
+
+
+def _read_regular(
+    path: Path, options: Options, separator: str, n_skipped: int, width: int
+) -> list[Any] | None:
+    """Read with Arrow, which is fast but needs every row to be as wide as the rest."""
+    names = [str(at) for at in range(width)]
+    try:
+        with open_bytes(path) as stream:
+            columns = arrow_csv.read_csv(
+                stream,
+                arrow_csv.ReadOptions(
+                    column_names=names,
+                    skip_rows=n_skipped,
+                    block_size=max(2**22, min(2**13 * width, 2**26)),
+                    encoding=options.encoding,
+                ),
+                arrow_csv.ParseOptions(
+                    delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
+                ),
+                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            ).columns
+    except (pa.ArrowInvalid, UnicodeError):
+        return None
+    # Arrow lets a quote that is never closed swallow the rest of the file.
+    is_whole = len(columns[-1]) and not re.search("[\r\n]", columns[-1][-1].as_py())
+    return columns if is_whole else None
+
+
+def _read_irregular(
+    path: Path, options: Options, separator: str, top: Top, width: int
+) -> tuple[list[Any], np.ndarray]:
+    """Read row by row, past comments and stray separators, and name a row that does not fit."""
+    numbers: list[int] = []
+    if top.names:
+        width = max(at + 1 for at, name in enumerate(top.names) if name or at < width)
+
+    def fitting(rows: Iterable[list[str]]) -> Iterator[list[str]]:
+        for number, row in islice(enumerate(rows, 1), top.n_rows, None):
+            if len(row) != width or (separator == " " and row[0] in _COMMENT):
+                if not _is_data(row):
+                    continue
+                if len(row) < width or any(map(str.strip, row[width:])):
+                    raise ValueError(
+                        f"There are {counted(len(row), 'value')} in row {number} of {path.name}, "
+                        f"where the table has {counted(width, 'column')}."
+                    )
+            numbers.append(number)
+            yield row[:width]
+
+    with open_text(path, options.encoding) as text:
+        columns = text_columns(fitting(_split(text, separator, strict=True)), width)
+    return columns, np.array(numbers)

@@ -1,0 +1,207 @@
+"""From a grid of cells, as in a CSV file or a sheet, to the table that is somewhere in it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bagwise.formats.cells import as_text, is_missing, is_number
+from bagwise.formats.messages import counted, quoted, warned
+from bagwise.formats.names import folded, role_of
+from bagwise.formats.options import Options
+from bagwise.formats.table import Table, named_columns
+
+N_TOP_ROWS = 100
+"""The header is looked for in this many rows."""
+_N_TELLING_COLUMNS = 100
+_SUMMARIES = frozenset({"total", "totals", "grandtotal", "sum", "mean", "average"})
+_ALSO_LABELS = frozenset({"active", "positive", "toxic", "tumor", "tumour", "cancer", "case"}) | {
+    "y",
+    "no",
+    "musk",
+    "target",
+    "drug",
+    "response",
+}
+
+
+@dataclass(frozen=True)
+class Top:
+    """What stands above the data."""
+
+    names: list[str] | None
+    n_rows: int
+    notes: tuple[str, ...] = ()
+
+
+def find_top(rows: Sequence[list[str]], options: Options) -> Top:
+    """Find the header, if there is one, among a grid's first rows."""
+    trimmed = ([cell.strip() for cell in row] for row in rows)
+    filled = {at: row for at, row in enumerate(trimmed) if any(row)}
+    if not filled:
+        return Top(None, len(rows))
+    body = list(filled.values())[len(filled) // 2 :]
+    typical = max(map(_n_filled, body))
+    numeric = _numeric_columns(body)
+    wanted = {folded(name) for name in options.named_columns if not name.isdigit()}
+
+    above: dict[int, tuple[int, int]] = {}
+    start = len(rows)
+    for at, row in filled.items():
+        n_roles = _n_roles(row, wanted)
+        is_remark = row[0].startswith(("#", "%")) and len(row) != len(body[-1])
+        if is_remark or (2 * _n_filled(row) <= typical and not above and n_roles < 2):
+            continue
+        if n_roles or _is_words(row, numeric):
+            above[at] = (n_roles, _n_filled(row))
+        elif above or _n_filled(row) > min(2, typical - 1):
+            start = at
+            break
+    if not above:
+        start = min(start, max(filled))
+        if _is_column_numbers(filled[start], body):
+            return Top(None, start + 1, ("The first row only numbers the columns.",))
+        return Top(None, start, _skipped(sum(at < start for at in filled)))
+
+    header = max(above, key=lambda at: above[at])
+    notes = _skipped(sum(at < header for at in filled))
+    names = [filled[header][0].removeprefix("# "), *filled[header][1:]]
+    if _is_units(filled.get(header + 1, []), numeric):
+        return Top(names, header + 2, (*notes, f"Row {header + 2} holds units, and is skipped."))
+    return Top(names, header + 1, notes)
+
+
+def text_columns(rows: Iterable[Sequence[str]], width: int) -> list[Any]:
+    """Arrow columns of rows that are all `width` long, a batch at a time to bound the memory."""
+    rows, batches = iter(rows), []
+    while batch := list(islice(rows, max(1, 2**21 // width))):
+        batches.append([pa.array(column, pa.string()) for column in zip(*batch, strict=True)])
+    return [pa.chunked_array([each[at] for each in batches], pa.string()) for at in range(width)]
+
+
+def grid_table(source: str, top: Top, columns: list[Any], rows: np.ndarray) -> Table:
+    """Name the columns below `top`, and drop the rows and columns that only shape the page."""
+    header = (top.names or []) + [""] * len(columns)
+    kept = [at for at, column in enumerate(columns) if header[at] or not _is_blank(column)]
+    if not kept or not len(rows):
+        raise ValueError(f"{source} has no rows of data.")
+    unnamed = {at: f"column {at + 1}" if top.names else str(at + 1) for at in kept}
+    names = [header[at] or unnamed[at] for at in kept]
+    table = Table(
+        source,
+        named_columns(names, [columns[at] for at in kept], source),
+        rows,
+        top.notes,
+        has_header=top.names is not None,
+        unnamed=tuple(unnamed[at] for at in kept if top.names and not header[at]),
+    )
+    table = _without_rows(table, _rows_of(table, [""] * len(kept)))
+    if top.names:
+        table = _without_rows(table, _rows_of(table, [header[at] for at in kept]))
+    return _without_summary(table)
+
+
+def without_blank_rows(table: Table) -> Table:
+    return _without_rows(table, _rows_of(table, [""] * len(table.columns)))
+
+
+def _n_filled(row: list[str]) -> int:
+    return sum(map(bool, row))
+
+
+def _telling(row: list[str]) -> list[str]:
+    """The ends of a wide row, where its ids and labels are."""
+    half = _N_TELLING_COLUMNS // 2
+    return row if len(row) <= 2 * half else row[:half] + row[-half:]
+
+
+def _numeric_columns(body: list[list[str]]) -> list[int]:
+    votes = np.zeros(_N_TELLING_COLUMNS, dtype=np.int64)
+    for row in body[-10:]:
+        for at, cell in enumerate(row[:_N_TELLING_COLUMNS]):
+            votes[at] += 1 if is_number(cell) else -(not is_missing(cell))
+    return np.flatnonzero(votes > 0).tolist()
+
+
+def _n_roles(row: list[str], wanted: set[str]) -> int:
+    """How many cells are names of roles. Beside numbers, "active" is more likely a label."""
+    cells = _telling(row)
+    words = [cell for cell in cells if cell and not is_number(cell)]
+    doubtful = _ALSO_LABELS if len(words) < _n_filled(cells) else frozenset()
+    return sum(
+        folded(word) in wanted or (role_of(word) is not None and folded(word) not in doubtful)
+        for word in words
+    )
+
+
+def _is_words(row: list[str], numeric: list[int]) -> bool:
+    """Whether a row has words where the rows below have numbers."""
+    cells = [row[at] for at in numeric if at < len(row) and not is_missing(row[at])]
+    return 2 * sum(map(is_number, cells)) < len(cells)
+
+
+def _is_units(row: list[str], numeric: list[int]) -> bool:
+    others = (cell for at, cell in enumerate(row[:_N_TELLING_COLUMNS]) if at not in numeric)
+    return (
+        _is_words(row, numeric)
+        and not any(map(is_number, row))
+        and all(cell in ("", "-") or cell[0] in "([" for cell in others)
+    )
+
+
+def _is_column_numbers(row: list[str], body: list[list[str]]) -> bool:
+    """Whether a row is the 0, 1, 2, ... that pandas writes above columns without names."""
+    cells = row if row[0] else row[1:]
+    if row is body[-1] or cells != [str(at) for at in range(len(cells))]:
+        return False
+    return len(cells) >= 8 or not row[0] or not body[-1][-1].lstrip("-").isdigit()
+
+
+def _skipped(n_rows: int) -> tuple[str, ...]:
+    return (f"Skipped {counted(n_rows, 'row')} above the table.",) if n_rows else ()
+
+
+def _is_blank(column: Any) -> bool:
+    return not any(pc.any(pc.not_equal(as_text(part), "")).as_py() for part in (column[:8], column))
+
+
+def _rows_of(table: Table, cells: list[str]) -> np.ndarray:
+    """The rows that hold exactly these cells. Few survive the first column."""
+    found = None
+    for column, cell in zip(table.columns.values(), cells, strict=True):
+        text = as_text(column if found is None else column.take(found))
+        hits = np.flatnonzero(pc.equal(text, cell))
+        found = hits if found is None else found[hits]
+        if not found.size:
+            break
+    return np.asarray(found)
+
+
+def _without_rows(table: Table, indices: np.ndarray) -> Table:
+    n_kept = len(table) - len(indices)
+    if not n_kept:
+        raise ValueError(f"{table.source} has no rows of data.")
+    if not len(indices):
+        return table
+    if indices[0] < n_kept:
+        return table.take(np.delete(np.arange(len(table)), indices))
+    columns = {name: column[:n_kept] for name, column in table.columns.items()}
+    return replace(table, columns=columns, rows=table.rows[:n_kept])
+
+
+def _without_summary(table: Table) -> Table:
+    """Drop a last row of totals, which would otherwise be a bag named "Total"."""
+    for column in table.columns.values():
+        if word := column[-1].as_py().strip():
+            if (
+                folded(word) not in _SUMMARIES
+                or pc.index(column, column[-1]).as_py() < len(table) - 1
+            ):
+                break
+            note = warned(f"Skipped {table.place(-1)}, which starts with {quoted(word)}.")
+            return _without_summary(_without_rows(table, np.array([len(table) - 1])).noting(note))
+    return table

@@ -1,0 +1,136 @@
+"""Which column is which in a table without a header."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bagwise.formats.cells import Coded, first_measurement, is_measured, label_column
+from bagwise.formats.messages import counted, flag
+from bagwise.formats.numbers import holds_numbers
+from bagwise.formats.options import Options
+from bagwise.formats.table import Table
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """Positions of the columns that are not features."""
+
+    bag: int
+    label: int | None = None
+    instance: int | None = None
+    instance_label: int | None = None
+    index: int | None = None
+
+    @property
+    def positions(self) -> dict[str, int]:
+        return {role: at for role, at in vars(self).items() if at is not None}
+
+
+_USUAL = _Layout(label=0, bag=1)
+_LINED_UP = _Layout(bag=0, label=1, instance=2, instance_label=3)
+_UCI = _Layout(bag=0, instance=1, label=-1)
+_UNLABELLED = (_Layout(bag=0, instance=1), _Layout(bag=0))
+
+
+def choose_layout(table: Table, options: Options) -> Options:
+    """Fill in the columns' roles, from the first known layout that the values bear out."""
+    if options.bag is not None:
+        return options
+    if options.label:
+        raise ValueError(
+            f"{table.source} has no header; give the bag column's number with {flag('bag')} too."
+        )
+    width = len(table.names)
+    labelled = [_Layout(index=0, label=1, bag=2), _USUAL, _UCI, _Layout(0, 1), _Layout(0, -1)]
+    if table.separator in (" ", "\t"):
+        labelled.insert(0, _LINED_UP)
+    layouts = [each for each in (*labelled, *_UNLABELLED) if len(each.positions) < width]
+    if not layouts:
+        raise ValueError(f"{table.source} has only one column, so it is not a table of instances.")
+    if options.n_features is not None:
+        layouts = _as_wide_as_the_model(table, layouts, options)
+    chosen = next((each for each in layouts if _fits(table, each)), None)
+    if chosen is None or (chosen.label is None and options.n_features is None):
+        chosen = _last_resort(table, layouts, chosen, options)
+    roles = {role: table.names[at] for role, at in chosen.positions.items()}
+    return replace(
+        options,
+        bag=roles["bag"],
+        label=(roles["label"],) if "label" in roles else (),
+        instance=options.instance or roles.get("instance"),
+        instance_label=options.instance_label or roles.get("instance_label"),
+        ignore=(*options.ignore, roles["index"]) if "index" in roles else options.ignore,
+    )
+
+
+def _as_wide_as_the_model(table: Table, layouts: list[_Layout], options: Options) -> list[_Layout]:
+    width = len(table.names)
+    n_other = width - len({*options.named_columns, *options.ignore}) - (options.n_features or 0)
+    fitting = [each for each in layouts if len(each.positions) == n_other]
+    if not fitting or (n_other == 1 and width > 2 and _has_repeated_bags(table)):
+        raise ValueError(
+            f"{table.source} has {counted(max(width - 2, 0), 'feature')} after its label and bag "
+            f"columns, but the model was fitted on {options.n_features}."
+        )
+    return fitting
+
+
+def _has_repeated_bags(table: Table) -> bool:
+    """Whether the first two columns are plainly a label and a bag."""
+    labels, bags = (Coded.of(table, name) for name in table.names[:2])
+    n_bags = len(bags.values)
+    is_in_runs = np.count_nonzero(np.diff(bags.codes)) == n_bags - 1
+    is_nested = 2 * len(labels.values) <= n_bags <= len(table) / 2
+    return is_nested and is_in_runs and _fits(table, _USUAL)
+
+
+def _last_resort(
+    table: Table, layouts: list[_Layout], unlabelled: _Layout | None, options: Options
+) -> _Layout:
+    """With no layout borne out, take the usual one if its fault is likely a slip in a label."""
+    if _USUAL in layouts:
+        labels, bags = (Coded.of(table, name) for name in table.names[:2])
+        is_close = labels.differs_within(bags).mean() <= 0.25 and not is_measured(bags)
+        if is_close or options.n_features is not None:
+            return _USUAL
+    if unlabelled is None or (options.require_labels and options.labels is None):
+        raise ValueError(
+            f"{table.source} has no header, and its columns are not label, bag, features; give "
+            f"their numbers with {flag('bag')} and {flag('label')}. A table of labels alone goes "
+            f"with {flag('labels')}."
+        )
+    return unlabelled
+
+
+def _fits(table: Table, layout: _Layout) -> bool:
+    names = {role: table.names[at] for role, at in layout.positions.items()}
+    bags = Coded.of(table, names["bag"])
+    if "index" in names and not _is_counter(Coded.of(table, names["index"])):
+        return False
+    if "instance_label" in names:
+        pairs = bags.codes * np.int64(len(table)) + Coded.of(table, names["instance"]).codes
+        if len(np.unique(pairs)) < len(table) or any(
+            first_measurement(label_column(table, names[role])) is not None
+            for role in ("instance", "instance_label")
+        ):
+            return False
+    elif "instance" in names and holds_numbers(table.columns[names["instance"]]):
+        return False
+    if "label" not in names:
+        return True
+    labels = label_column(table, names["label"])
+    n_labels, n_bags = len(labels.values), len(bags.values)
+    return (
+        (n_labels < n_bags or n_bags <= 2)
+        and not is_measured(bags)
+        and first_measurement(labels) is None
+        and not labels.differs_within(bags).any()
+    )
+
+
+def _is_counter(column: Coded) -> bool:
+    """Whether a column counts the rows from 0 or from 1."""
+    values, n_rows = column.values.tolist(), len(column.codes)
+    if len(values) < n_rows or n_rows < 3 or values[0] not in ("0", "1"):
+        return False
+    return values == [str(int(values[0]) + at) for at in range(n_rows)]

@@ -1,0 +1,187 @@
+"""The columns that describe instances: features, and the ids and coordinates that are not."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bagwise.formats.cells import Coded, as_text
+from bagwise.formats.messages import counted, listed
+from bagwise.formats.names import folded, is_identifier, role_of
+from bagwise.formats.numbers import Numbers, holds_numbers
+from bagwise.formats.options import Options
+from bagwise.formats.table import Table
+from bagwise.segments import segment_offsets, segment_repeat
+
+_LEAST_COUNT = 10
+"""Fewer values than this may run 1, 2, 3 by chance."""
+_AN_ID, _AN_INDEX = "an id", "a row index"
+
+
+@dataclass(frozen=True)
+class Instances:
+    matrix: Any
+    feature_names: list[str] | None
+    metadata: dict[str, np.ndarray]
+    notes: tuple[str, ...] = ()
+
+
+def read_instances(
+    table: Table, bags: Coded, taken: Collection[str], options: Options
+) -> Instances:
+    """Sort the columns that are not `taken` by another role into features and the rest."""
+    instance = None if options.instance is None else table.require(options.instance)
+    ignored = _ignored(table, options)
+    wanted = _wanted_features(table, options)
+    spoken_for = {*taken, instance, *ignored, *(wanted or ())}
+    names = [name for name in table.names if name not in spoken_for]
+    reasons = {name: _why_not_a_feature(table, name, bags) for name in names}
+    coordinates = _coordinates(table, [name for name in names if not reasons[name]], wanted)
+    names = [name for name in names if name not in coordinates]
+    if instance is None:
+        instance = _instance_column([name for name in names if reasons[name] == _AN_ID])
+    features = wanted or [name for name in names if not reasons[name]]
+    if not features:
+        raise ValueError(
+            f"{table.source} has no columns of numbers to be features; if it holds only labels, "
+            "pass it with --labels (labels= in Python) beside the bags."
+        )
+
+    numbers = Numbers(table, features, options)
+    matrix = numbers.matrix()
+    metadata, notes = {}, []
+    if instance is not None:
+        metadata["id"] = Coded.of(table, instance).cells
+        notes.append(f"The instance id is column {_shown(table, [instance])}.")
+    if coordinates:
+        places = Numbers(table, coordinates, replace(options, allow_missing=True)).matrix()
+        metadata |= coordinate_metadata(places)
+        notes.append(f"Columns {listed(coordinates)} are coordinates, not features.")
+    left_out = defaultdict(list, {"asked": ignored} if ignored else {})
+    for name in names:
+        if name != instance and (wanted or reasons[name]):
+            left_out[reasons[name] or "not among the features asked for"].append(name)
+    notes += [f"Left out as {why}: {_shown(table, which)}." for why, which in left_out.items()]
+    marks = ", with decimal commas" if numbers.has_decimal_commas else ""
+    span = " to ".join(_shown(table, [name]) for name in dict.fromkeys([features[0], features[-1]]))
+    notes.append(f"The features are {counted(len(features), 'column')}, {span}{marks}.")
+    feature_names = list(options.features or features) if table.has_header else None
+    return Instances(matrix, feature_names, metadata, tuple(notes))
+
+
+def coordinate_metadata(places: np.ndarray) -> dict[str, np.ndarray]:
+    if np.isfinite(places).all() and (places == np.round(places)).all():
+        places = places.astype(np.int64)
+    return {"x": places[:, 0].copy(), "y": places[:, 1].copy()}
+
+
+def _shown(table: Table, names: list[str]) -> str:
+    return listed(names) if table.has_header else ", ".join(names)
+
+
+def _ignored(table: Table, options: Options) -> list[str]:
+    if options.require_labels:
+        return [table.require(name) for name in options.ignore]
+    # A column ignored in training, such as a measured outcome, may be absent from new data.
+    return [found for name in options.ignore if (found := table.find(name)) is not None]
+
+
+def _wanted_features(table: Table, options: Options) -> list[str] | None:
+    if options.features is None or not table.has_header:
+        return None
+    found = {name: table.find(name) for name in options.features}
+    claimed = {name for name, column in found.items() if name == column}
+    missing = [
+        name
+        for name, column in found.items()
+        if column is None or (column != name and column in claimed)
+    ]
+    if missing:
+        raise ValueError(
+            f"{table.source} lacks the feature{'s' * (len(missing) > 1)} {listed(missing)}."
+        )
+    return [column for column in found.values() if column is not None]
+
+
+def _why_not_a_feature(table: Table, name: str, bags: Coded) -> str | None:
+    column = table.columns[name]
+    if not table.has_header:
+        return None
+    role = role_of(name)
+    if name == table.names[0] and name in table.unnamed:
+        return _AN_INDEX
+    if name.startswith(("Unnamed: 0", "...")) or name == "#":
+        return _AN_INDEX
+    is_text = not holds_numbers(column)
+    if is_identifier(name) or (role in ("instance", "id") and not _has_fractions(column)):
+        return _AN_ID
+    if role in ("bag", "group") and not _has_fractions(column):
+        return _AN_ID
+    if role in ("bag", "group", "label", "split") and _is_shared(table, name, bags):
+        return "a fact about the whole bag"
+    if role == "instance_label" or (role == "label" and folded(name).endswith(("label", "class"))):
+        return "a label"
+    if is_text:
+        return "holding no numbers"
+    if role == "index" and _is_whole(column):
+        return _AN_INDEX
+    is_numbered_feature = name[-1].isdigit() or role in ("x", "y") or folded(name) in ("x", "y")
+    return None if is_numbered_feature else _counter(column, bags)
+
+
+def _instance_column(ids: list[str]) -> str | None:
+    by_role = ([name for name in ids if role_of(name) == role] for role in ("instance", "id"))
+    return next((names[0] for names in by_role if names), None)
+
+
+def _coordinates(table: Table, names: list[str], wanted: list[str] | None) -> list[str]:
+    """A patch's place. Plain x and y are that only as whole pixels beside other features."""
+    named = {role_of(name): name for name in names}
+    spelt = {folded(name): name for name in names}
+    if table.has_header and {"x", "y"} <= named.keys():
+        return [named["x"], named["y"]]
+    if {"x", "y"} <= spelt.keys() and "z" not in spelt and (wanted or len(names) > 2):
+        pair = [spelt["x"], spelt["y"]]
+        if all(_is_whole(table.columns[name]) for name in pair):
+            return pair
+    return []
+
+
+def _is_whole(column: Any) -> bool:
+    def all_whole(part: Any) -> bool:
+        return pc.all(pc.match_substring_regex(as_text(part), r"^\d{1,15}([.,]0*)?$")).as_py()
+
+    return all_whole(column[:8]) and all_whole(column)
+
+
+def _has_fractions(column: Any) -> bool:
+    """Whether a column is a measurement that happens to have the name of an id."""
+    fractions = pc.match_substring_regex(as_text(column), r"^[-+]?\d*[.,]\d*[1-9]")
+    return pc.mean(fractions).as_py() > 0.5
+
+
+def _is_shared(table: Table, name: str, bags: Coded) -> bool:
+    return not Coded.of(table, name).differs_within(bags).any()
+
+
+def _counter(column: Any, bags: Coded) -> str | None:
+    """Whatever its name, a column that only counts rows or a bag's instances is no feature."""
+    if len(column) < _LEAST_COUNT or not _is_whole(column):
+        return None
+    digits = pc.replace_substring_regex(as_text(column), "[.,].*", "")
+    values = pc.cast(digits, pa.int64()).to_numpy()
+    if values.min() > 1 or values.max() > len(values):
+        return None
+    values = values - values.min()
+    sizes = np.bincount(bags.codes)
+    if values.max() == len(values) - 1 and (np.bincount(values) == 1).all():
+        return _AN_INDEX
+    if values.max() != sizes.max() - 1 or values.max() == 0:
+        return None
+    offsets = segment_offsets(sizes)
+    places = np.arange(len(values)) - segment_repeat(offsets[:-1], offsets)
+    return _AN_ID if (values[np.lexsort((values, bags.codes))] == places).all() else None

@@ -1,0 +1,131 @@
+"""`read`: from whatever the user has to a data set."""
+
+import codecs
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from bagwise.bags import Dataset
+from bagwise.formats.frames import is_frame
+from bagwise.formats.options import Options
+from bagwise.formats.tables import existing_path, read_table
+from bagwise.formats.tabular import table_dataset
+from bagwise.parameters import check_choice, check_integer
+
+
+def read(
+    source: Any,
+    *,
+    bag: str | int | None = None,
+    label: str | int | Iterable[str | int] | None = None,
+    group: str | int | None = None,
+    instance: str | int | None = None,
+    split: str | int | None = None,
+    instance_label: str | int | None = None,
+    labels: Any = None,
+    ignore: str | int | Iterable[str | int] = (),
+    allow_missing: bool = False,
+    require_labels: bool = True,
+    features: Iterable[str] | None = None,
+    n_features: int | None = None,
+    sheet: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+) -> Dataset:
+    """Read bags from a file, a folder with a file per bag, or a data frame.
+
+    Tables have an instance per row: CSV and other separated text (also compressed), Excel,
+    Parquet, ARFF, KEEL and C4.5. MATLAB files and Andrews' sparse text form are read too. Columns
+    with usual names are found without being named, and `Dataset.notes` says how the source was
+    understood. In a file without a header, name columns by their numbers, counting from 1.
+
+    Parameters
+    ----------
+    source : path or data frame
+    bag : str, optional
+        The column that says which bag a row is in.
+    label : str or list of str, optional
+        The column of bag labels. Several columns give a multi-label indicator matrix.
+    group : str, optional
+        The column, such as the patient, whose bags must share a fold.
+    instance : str, optional
+        The column of instance ids, kept in ``bags.metadata["id"]``.
+    split : str, optional
+        The column that puts each bag in a part of a fixed split.
+    instance_label : str, optional
+        The column of true instance labels.
+    labels : path, data frame or dict, optional
+        A separate table with a row per bag. `label`, `group` and `split` then name its columns.
+        Bags without a label and labels without a bag are left out, with a warning.
+    ignore : list of str, default=()
+        Columns to leave out.
+    allow_missing : bool, default=False
+        Keep missing values as NaN, for an imputer, instead of refusing them.
+    require_labels : bool, default=True
+        If False, every bag is kept, and the labels are None unless every bag has a sound one.
+    features : list of str, optional
+        The feature columns, such as a fitted model's. Other columns are passed over.
+    n_features : int, optional
+        A fitted model's width. It settles the layout of a file without a header, and the width
+        of a sparse one.
+    sheet : str, optional
+        The sheet of a workbook that has several with data.
+    decimal : "." or ",", optional
+        The decimal mark, for a table that leaves it in doubt.
+    encoding : str, default="utf-8"
+
+    Returns
+    -------
+    Dataset
+        Ids are text, as typed. Labels are ints if all are whole numbers, and else words.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> table = pd.DataFrame(
+    ...     {"molecule": ["007", "NA", "007"], "active": [1, 0, 1], "energy": [0.5, 1.5, 2.5]}
+    ... )
+    >>> data = read(table)
+    >>> data.bags.ids.tolist(), data.bags.sizes.tolist(), data.labels.tolist()
+    (['007', 'NA'], [2, 1], [1, 0])
+    """
+    feature_names = None if features is None else _names(features)
+    if feature_names is not None and n_features is None:
+        n_features = len(feature_names)
+    options = Options(
+        bag=_name(bag),
+        label=_names(label),
+        group=_name(group),
+        instance=_name(instance),
+        split=_name(split),
+        instance_label=_name(instance_label),
+        labels=labels,
+        ignore=_names(ignore),
+        allow_missing=allow_missing,
+        require_labels=require_labels,
+        features=feature_names,
+        n_features=None if n_features is None else check_integer("n_features", n_features),
+        sheet=_name(sheet),
+        decimal=None if decimal is None else check_choice("decimal", decimal, (".", ",")),
+        encoding=_known_encoding(encoding or "utf-8"),
+    )
+    return table_dataset(read_table(source, options), options)
+
+
+def _name(column: Any) -> str | None:
+    return None if column is None else str(column)
+
+
+def _names(columns: Any) -> tuple[str, ...]:
+    if columns is None:
+        return ()
+    is_several = isinstance(columns, Iterable) and not isinstance(columns, str)
+    return tuple(dict.fromkeys(map(str, columns))) if is_several else (str(columns),)
+
+
+def _known_encoding(encoding: str) -> str:
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise ValueError(f"There is no encoding {encoding!r}; try cp1252 or utf-16.") from None
+    return codecs.lookup(encoding).name

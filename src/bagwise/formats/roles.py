@@ -1,0 +1,192 @@
+"""Which columns of a table are the bag and the label, and what they say about each bag."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from bagwise.formats.cells import (
+    Coded,
+    first_measurement,
+    is_measured,
+    label_column,
+    per_bag,
+    spelling,
+)
+from bagwise.formats.messages import flag, listed, quoted, warned
+from bagwise.formats.names import folded, role_of
+from bagwise.formats.options import Options
+from bagwise.formats.table import Table
+from bagwise.labels import NEGATIVE_WORDS, POSITIVE_WORDS
+
+_INDICATORS: dict[Any, int] = dict.fromkeys([1, *POSITIVE_WORDS], 1) | dict.fromkeys(
+    [0, -1, *NEGATIVE_WORDS], 0
+)
+
+
+@dataclass
+class BagFacts:
+    """What a table says about its bags: fields of a `Dataset`, and the columns they came from."""
+
+    fields: dict[str, Any] = field(default_factory=dict)
+    columns: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def open_columns(table: Table, options: Options) -> list[str]:
+    """The columns that the options say nothing about."""
+    named = (*options.named_columns, *options.ignore, *(options.features or ()))
+    taken = {table.find(name) for name in named} if table.has_header else set(named)
+    return [name for name in table.names if name not in taken]
+
+
+def find_bag_column(table: Table, options: Options) -> str:
+    if options.bag is not None:
+        return table.require(options.bag)
+    names = open_columns(table, options)
+    candidates = [name for name in names if role_of(name) == "bag" and _may_be_ids(table, name)]
+    candidates = [name for name in candidates if folded(name).startswith("bag")] or candidates
+    if not candidates:
+        candidates = [name for name in names if role_of(name) in ("group", "id")]
+        candidates = [name for name in candidates if _repeats(table, name)]
+    if len(candidates) == 1:
+        return candidates[0]
+    candidates = candidates or [
+        name for name in _ends(names) if _repeats(table, name) and _may_be_ids(table, name)
+    ]
+    raise _unclear(table, "bag", candidates)
+
+
+def bag_ids(table: Table, name: str) -> Coded:
+    bags = Coded.of(table, name)
+    if not (is_filled := bags.is_filled).all():
+        raise ValueError(
+            f"There is no bag id in {table.place(is_filled.argmin(), name)}; every row needs "
+            "one, so fill it in, or delete the row if it is not an instance."
+        )
+    return bags
+
+
+def lookalike_notes(bags: Coded) -> list[str]:
+    """Letter case can matter in an id, as in a SMILES string, so lookalikes stay apart."""
+    keys = [spelling(value) for value in bags.values]
+    key, count = Counter(keys).most_common(1)[0]
+    if count == 1:
+        return []
+    alike = [value for value, other in zip(bags.values, keys, strict=True) if other == key]
+    return [warned(f"The ids {listed(alike)} are spelt almost alike, but are different bags.")]
+
+
+def find_label_columns(table: Table, bag: str, bags: Coded, options: Options) -> list[str]:
+    if options.label:
+        return [table.require(name) for name in options.label]
+    names = [name for name in open_columns(table, options) if name != bag]
+    candidates = [name for name in names if role_of(name) == "label"]
+    shared = [name for name in candidates if _may_be_labels(table, name, bags)]
+    # A column called "label" is one even when it has a fault; a "y" or "response" need not be.
+    plain = [name for name in candidates if folded(name).endswith(("label", "class"))]
+    likely = [name for name in candidates if name in shared or name in plain]
+    likely = likely or [name for name in candidates if folded(name) != "y"]
+    if len(likely) == 1:
+        return likely
+    likely = likely or [name for name in _ends(names) if _may_be_labels(table, name, bags)]
+    raise _unclear(table, "label", likely)
+
+
+def bag_facts(
+    table: Table, bag: str, bags: Coded, options: Options, *, with_labels: bool = True
+) -> BagFacts:
+    """Each bag's labels, group and split. Labels that are not required may be at fault."""
+    facts = BagFacts()
+    try:
+        if with_labels:
+            facts.columns = find_label_columns(table, bag, bags, options)
+            facts.fields = _labels(table, facts.columns, bags)
+            facts.notes.append(f"The label is {described(table, facts.columns)}.")
+    except ValueError as error:
+        if options.require_labels:
+            raise
+        facts.notes.append(f"Read without labels. {error}")
+    for role, wanted in (("group", options.group), ("split", options.split)):
+        if wanted is not None:
+            name = table.require(wanted)
+            column = Coded.of(table, name)
+            facts.fields[f"{role}s"] = per_bag(table, name, column, bags, role)
+            facts.columns.append(name)
+            facts.notes.append(f"The {role} is {described(table, [name])}.")
+    for name in open_columns(table, options):
+        if name != bag and options.group is None and role_of(name) == "group":
+            facts.notes.append(
+                f"Bags are not grouped by {quoted(name)}; to keep those that share it in one "
+                f"fold, name it with {flag('group')}."
+            )
+    return facts
+
+
+def described(table: Table, names: list[str]) -> str:
+    which = listed(names) if table.has_header else ", ".join(names)
+    return f"column{'s' * (len(names) > 1)} {which}"
+
+
+def _labels(table: Table, names: list[str], bags: Coded) -> dict[str, Any]:
+    columns = {name: label_column(table, name) for name in names}
+    for name, column in columns.items():
+        if (row := first_measurement(column)) is not None:
+            raise ValueError(
+                f"The label {column.values[column.codes[row]]} in {table.place(row, name)} is a "
+                f"measurement and not a class; name a column of classes with {flag('label')}."
+            )
+    if len(names) == 1:
+        return {"labels": per_bag(table, names[0], columns[names[0]], bags, "label")}
+    matrix = [
+        per_bag(table, name, _indicator(table, name, column), bags, "label")
+        for name, column in columns.items()
+    ]
+    return {"labels": np.column_stack(matrix), "label_names": np.array(list(columns))}
+
+
+def _indicator(table: Table, name: str, column: Coded) -> Coded:
+    keys = [value.casefold() if isinstance(value, str) else value for value in column.values]
+    for code, key in enumerate(keys):
+        if key != "" and key not in _INDICATORS:
+            raise ValueError(
+                f"With several label columns, each holds 1 or 0, or yes or no, but there is "
+                f"{quoted(column.values[code])} in {table.place(column.first_row(code), name)}."
+            )
+    return column.renamed([_INDICATORS.get(key, "") for key in keys])
+
+
+def _ends(names: list[str]) -> list[str]:
+    """Of very many columns, only those at either end are worth a look."""
+    return names if len(names) <= 40 else names[:30] + names[-10:]
+
+
+def _repeats(table: Table, name: str) -> bool:
+    return 1 < len(Coded.of(table, name).values) < len(table)
+
+
+def _may_be_ids(table: Table, name: str) -> bool:
+    """Anything but fractions that never repeat."""
+    return not is_measured(Coded.of(table, name))
+
+
+def _may_be_labels(table: Table, name: str, bags: Coded) -> bool:
+    column = label_column(table, name)
+    return (
+        column.is_filled.any()
+        and first_measurement(column) is None
+        and not column.differs_within(bags).any()
+    )
+
+
+def _unclear(table: Table, role: str, candidates: list[str]) -> ValueError:
+    choice = (
+        f"it could be {listed(candidates)}"
+        if candidates
+        else f"its columns are {listed(table.names, 12)}"
+    )
+    return ValueError(
+        f"It is not clear which column of {table.source} is the {role}: {choice}; "
+        f"name it with {flag(role)}."
+    )

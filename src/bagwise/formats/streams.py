@@ -1,0 +1,62 @@
+"""Opening files that may be compressed."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from bagwise.formats.limits import check_expansion
+from bagwise.formats.messages import decoding, flag
+
+_DECOMPRESSORS: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
+
+
+def is_compressed(path: Path) -> bool:
+    return path.suffix.lower() in _DECOMPRESSORS
+
+
+def plain_name(path: Path) -> Path:
+    """The path without its suffix of compression, if it has one."""
+    return path.with_suffix("") if is_compressed(path) else path
+
+
+def format_suffix(path: Path) -> str:
+    return plain_name(path).suffix.lower()
+
+
+def check_compressed(path: Path) -> None:
+    """Expand a compressed file once, keeping nothing, to see that it is whole and in bounds."""
+    if not is_compressed(path):
+        return
+    n_bytes = 0
+    with decoding(path, f"a {path.suffix} file"), open_bytes(path) as stream:
+        while block := stream.read(2**20):
+            n_bytes += len(block)
+            check_expansion(path, n_bytes)
+
+
+def open_bytes(path: Path) -> IO[bytes]:
+    return _DECOMPRESSORS.get(path.suffix.lower(), open)(path, "rb")
+
+
+@contextmanager
+def open_text(path: Path, encoding: str) -> Iterator[IO[str]]:
+    """The file's lines, whichever way they end."""
+    codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+    try:
+        with io.TextIOWrapper(open_bytes(path), codec) as text:
+            yield text
+    except UnicodeError as error:
+        raise ValueError(
+            f"{path.name} is not {encoding.upper()} text; save it as CSV UTF-8, or name its "
+            f"encoding, such as cp1252 or utf-16, with {flag('encoding')}."
+        ) from error

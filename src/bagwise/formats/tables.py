@@ -1,0 +1,50 @@
+"""Any table, whatever it is stored in."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from bagwise.formats.delimited import read_delimited
+from bagwise.formats.excel import read_excel
+from bagwise.formats.frames import is_frame, read_frame, read_parquet
+from bagwise.formats.options import Options
+from bagwise.formats.streams import check_compressed, format_suffix
+from bagwise.formats.table import Table
+
+_READERS: dict[str, Callable[[Path, Options], Table]] = {
+    ".parquet": read_parquet,
+    ".pq": read_parquet,
+    ".xlsx": read_excel,
+    ".xlsm": read_excel,
+}
+_REFUSED = {
+    **dict.fromkeys((".xls", ".xlsb", ".ods", ".numbers"), "save it as .xlsx or CSV"),
+    **dict.fromkeys((".zip", ".tar", ".tgz", ".7z", ".rar", ".zst"), "unpack it first"),
+    **dict.fromkeys((".pkl", ".pickle", ".joblib"), "loading one can run code; use Parquet"),
+    **dict.fromkeys((".json", ".jsonl", ".feather", ".rds", ".sdf"), "save it as Parquet or CSV"),
+}
+
+
+def existing_path(source: Any) -> Path:
+    if not isinstance(source, str | os.PathLike):
+        raise ValueError(
+            f"Expected a file, a folder or a data frame, not {type(source).__name__}; "
+            "for arrays, use Bags.from_arrays or Bags.from_groups."
+        )
+    path = Path(source).expanduser()
+    if not path.exists():
+        raise FileNotFoundError(f"There is no file or folder {str(source)!r}.")
+    return path
+
+
+def read_table(source: Any, options: Options) -> Table:
+    """A data frame, or a file. One whose suffix says nothing else is taken for text."""
+    if is_frame(source):
+        return read_frame(source)
+    path = existing_path(source)
+    suffix = format_suffix(path)
+    if suffix in _REFUSED:
+        raise ValueError(f"{path.name} is a {suffix} file, which is not read: {_REFUSED[suffix]}.")
+    check_compressed(path)
+    return _READERS.get(suffix, read_delimited)(path, options)

@@ -1,0 +1,90 @@
+"""From a table with an instance per row to a data set."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bagwise.bags import Bags, Dataset
+from bagwise.formats.cells import Coded, label_column
+from bagwise.formats.headerless import choose_layout
+from bagwise.formats.instances import read_instances
+from bagwise.formats.names import role_of
+from bagwise.formats.options import Options
+from bagwise.formats.roles import (
+    bag_facts,
+    bag_ids,
+    described,
+    find_bag_column,
+    lookalike_notes,
+    open_columns,
+)
+from bagwise.formats.table import Table
+from bagwise.segments import segment_split
+
+
+def table_dataset(table: Table, options: Options) -> Dataset:
+    if options.labels is not None:
+        # The label table has these columns.
+        options = replace(options, label=(), group=None, split=None, require_labels=False)
+    unsaid = {role: name for role, name in table.declared.items() if not getattr(options, role)}
+    options = replace(options, **unsaid)
+    if not table.has_header:
+        options = choose_layout(table, options)
+
+    bag = find_bag_column(table, options)
+    ids = bag_ids(table, bag)
+    facts = bag_facts(table, bag, ids, options, with_labels=options.labels is None)
+    truth = _instance_label_column(table, options)
+    named = (table.find(name) for name in (*options.label, *table.declared.get("label", ())))
+    taken = {bag, *facts.columns, *filter(None, (truth, *named))}
+    instances = read_instances(table, ids, taken, options)
+    bags = Bags.from_groups(
+        instances.matrix,
+        ids.codes,
+        feature_names=instances.feature_names,
+        metadata=instances.metadata,
+    )
+    bags.ids = np.array(ids.values.tolist())
+
+    notes = [*table.notes, f"The bag is {described(table, [bag])}.", *lookalike_notes(ids)]
+    notes += facts.notes
+    instance_labels = None
+    if truth is not None:
+        labels = _instance_labels(table, truth, facts.fields.get("label_names"))
+        if labels.is_filled.all():
+            in_order = labels.cells[np.argsort(ids.codes, kind="stable")]
+            instance_labels = segment_split(in_order, bags.offsets)
+            notes.append(f"True instance labels are in {described(table, [truth])}.")
+        else:
+            gap = f"There is no instance label in {table.place(labels.is_filled.argmin(), truth)}"
+            if options.instance_label is not None and options.require_labels:
+                raise ValueError(f"{gap}.")
+            notes.append(f"{gap}, so that column is left out.")
+    return Dataset(
+        bags, **facts.fields, instance_labels=instance_labels, notes=(*notes, *instances.notes)
+    )
+
+
+def _instance_label_column(table: Table, options: Options) -> str | None:
+    if options.instance_label is None:
+        names = open_columns(table, options)
+        return next((name for name in names if role_of(name) == "instance_label"), None)
+    find = table.require if options.require_labels else table.find
+    return find(options.instance_label)
+
+
+def _instance_labels(table: Table, name: str, label_names: np.ndarray | None) -> Coded:
+    """With multi-label bags, an instance's label is a column number, or -1 for none."""
+    labels = label_column(table, name)
+    if label_names is None:
+        return labels
+    numbers = {"": -1} | {str(number): number for number in range(-1, len(label_names))}
+    numbers |= {label.casefold(): number for number, label in enumerate(label_names.tolist())}
+    keys = [str(value).casefold() for value in labels.values]
+    for code, key in enumerate(keys):
+        if key not in numbers:
+            raise ValueError(
+                f"The instance label {key!r} in {table.place(labels.first_row(code), name)} "
+                "is not the name of a label column."
+            )
+    return labels.renamed([numbers[key] for key in keys])
