@@ -10,6 +10,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+IMAGE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".ppm", ".pgm"}
+)
+
 
 class RawBags:
     """Items that a front end turns into a bag each. They index as `Bags` do."""
@@ -99,7 +103,7 @@ class Documents(RawBags):
             self.ids = np.array([Path(path).stem for path in self], dtype=str)
         for index, item in enumerate(self):
             is_file = isinstance(item, PathLike)
-            text = self._items[index] = _read_text(Path(item)) if is_file else item
+            text = self._items[index] = read_text(Path(item)) if is_file else item
             if not isinstance(text, str):
                 raise ValueError(f"Document {self._name(index)} is {text!r:.40}, not a text.")
             if not text or text.isspace():
@@ -144,7 +148,7 @@ class Images(RawBags):
         return str(item) if isinstance(item, str | PathLike) else super()._name(index)
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     try:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
