@@ -4,19 +4,21 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from copy import copy
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed
 from scipy import sparse
-from sklearn.utils import gen_batches
-from sklearn.utils.extmath import row_norms
 
 from bagwise.bags import Matrix
-from bagwise.kernels.instance import InstanceKernel, dot_products
+from bagwise.kernels.instance import InstanceKernel
+from bagwise.kernels.points import DensePoints, SparsePoints
 from bagwise.solvers.grams import BlockCache, Gram, MatrixGram, RowCache
+from bagwise.solvers.products import rbf_from_dots
+from bagwise.solvers.threads import map_tiles
 
 MEGABYTE = 2**20
+Points: TypeAlias = DensePoints | SparsePoints
 Result = TypeVar("Result")
 
 
@@ -33,31 +35,9 @@ def instance_gram(
     Values are float32 unless their rounding, magnified by `largest_cap` (the largest C), could
     disturb the solver. `cache_size` is in megabytes.
     """
+    points = (SparsePoints if sparse.issparse(instances) else DensePoints)(instances, extra)
     kind = LinearGram if kernel.name == "linear" else KernelGram
-    return kind(Points(instances, extra), kernel, largest_cap, cache_size * MEGABYTE)
-
-
-class Points:
-    """Instances, and extra points numbered after them, without a joined copy."""
-
-    def __init__(self, instances: Matrix, extra: Matrix | None) -> None:
-        self.parts = [instances] if extra is None else [instances, extra]
-        self.is_sparse = sparse.issparse(instances)
-        self.n_instances = instances.shape[0]
-
-    def __len__(self) -> int:
-        return sum(part.shape[0] for part in self.parts)
-
-    def __getitem__(self, points: np.ndarray) -> Matrix:
-        is_extra = points >= self.n_instances
-        if not is_extra.any():
-            return self.parts[0][points]
-        instances, extra = self.parts
-        stacked = _stack([instances[points[~is_extra]], extra[points[is_extra] - self.n_instances]])
-        return stacked[np.argsort(np.argsort(is_extra, kind="stable"))]
-
-    def largest_squared_norm(self) -> float:
-        return float(row_norms(self.parts[0], squared=True).max())
+    return kind(points, kernel, largest_cap, cache_size * MEGABYTE)
 
 
 class InstanceGram(Gram):
@@ -68,12 +48,12 @@ class InstanceGram(Gram):
         is_whole = self.blocks.capacity == self.n_points
         self.max_block = 2**31 if is_whole else self.blocks.capacity
 
+    def block(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.blocks.block(points, self._fill)
+
     def exact_scores(self, points: np.ndarray, coef: np.ndarray) -> np.ndarray:
         support = np.flatnonzero(coef)
         return self.kernel.expand(self.points[points], self.points[support], coef[support])
-
-    def block(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self.blocks.block(points, self._entries)
 
     def run(self, jobs: Sequence[Callable[[Gram], Result]], n_jobs: int | None) -> list[Result]:
         """Give each job this kernel matrix, in threads if it can be shared between them.
@@ -87,9 +67,13 @@ class InstanceGram(Gram):
         threads = Parallel(n_jobs, require="sharedmem")
         return threads(delayed(lambda job: job(view()))(job) for job in jobs)
 
+    def _fill(self, rows: np.ndarray, columns: np.ndarray | None, out: np.ndarray) -> None:
+        """``out = K[rows][:, columns]``; None means every column."""
+        tile = max(32, 2**19 // out.shape[1], 256 if len(rows) > 512 else 0)
+        map_tiles(lambda part: self._fill_tile(rows[part], columns, out[part]), len(rows), tile)
+
     @abstractmethod
-    def _entries(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """K[rows][:, columns], where `columns` ends with `rows`."""
+    def _fill_tile(self, rows: np.ndarray, columns: np.ndarray | None, out: np.ndarray) -> None: ...
 
     @abstractmethod
     def _view_for_threads(self) -> Callable[[], Gram] | None: ...
@@ -101,19 +85,14 @@ class LinearGram(InstanceGram):
     def __init__(
         self, points: Points, kernel: InstanceKernel, largest_cap: float, budget: float
     ) -> None:
-        dtype = _precision(largest_cap * points.largest_squared_norm())
+        dtype = _precision(float(points.squared_norms().max()), largest_cap)
         super().__init__(points, kernel, dtype, min(budget / 2, 64 * MEGABYTE))
 
     def add_product(self, scores: np.ndarray, points: np.ndarray, coef: np.ndarray) -> None:
-        weights = self.points[points].T @ coef
-        first = 0
-        for part in self.points.parts:
-            scores[first : first + part.shape[0]] += part @ weights.astype(part.dtype)
-            first += part.shape[0]
+        self.points.add_scores(scores, self.points.combine(points, coef))
 
-    def _entries(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        right = self.points[columns].astype(self.dtype, copy=False)
-        return dot_products(right[-len(rows) :], right)
+    def _fill_tile(self, rows: np.ndarray, columns: np.ndarray | None, out: np.ndarray) -> None:
+        self.points.dots(rows, columns, out)
 
     def _view_for_threads(self) -> Callable[[], Gram]:
         def view() -> Gram:
@@ -130,60 +109,51 @@ class KernelGram(InstanceGram):
     def __init__(
         self, points: Points, kernel: InstanceKernel, largest_cap: float, budget: float
     ) -> None:
-        features = _stack(points.parts)
-        if kernel.name == "rbf" and not points.is_sparse:
-            features = features - features.mean(axis=0)
-        largest = kernel.gamma * np.float64(row_norms(features, squared=True).max())
+        # RBF values do not change with the origin, but their rounding is least at the centre.
+        is_rbf = kernel.name == "rbf"
         with np.errstate(over="ignore"):
+            self.working = points.working_copy(np.float32, centred=is_rbf)
+            norms = self.working.squared_norms()
+            largest = kernel.gamma * np.float64(norms.max())
             power = kernel.degree * (largest + abs(kernel.coef0)) ** kernel.degree
-        rounding = 1 + 2 * largest if kernel.name == "rbf" else power
-        if not rounding < 1e150:
-            raise ValueError("The kernel overflows on these features; scale them or lower gamma.")
-        dtype = _precision(largest_cap * rounding) if rounding < 1e18 else np.float64
+        dtype = _precision(1 + 2 * largest if is_rbf else power, largest_cap)
+        if dtype is np.float64:
+            self.working = points.working_copy(dtype, centred=is_rbf)
+            norms = self.working.squared_norms()
         super().__init__(points, kernel, dtype, budget / 4)
+        self.norms = (kernel.gamma * norms).astype(dtype)
         self.rows = RowCache(self.n_points, self.dtype, budget * 3 / 4)
         self.budget = budget
         self.whole: np.ndarray | None = None
-        self.features = features.astype(dtype, copy=False)
-        self.norms = (kernel.gamma * row_norms(self.features, squared=True)).astype(dtype)
-        self.transposed = self.features.T.tocsr() if points.is_sparse else self.features.T
 
     def add_product(self, scores: np.ndarray, points: np.ndarray, coef: np.ndarray) -> None:
-        self.rows.add_product(scores, points, coef, self._fill_rows)
+        self.rows.add_product(scores, points, coef, self._fill)
 
-    def _entries(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        values = dot_products(self.features[rows], self.features[columns])
-        return self._finish(values, self.norms[rows], self.norms[columns])
+    def _fill_tile(self, rows: np.ndarray, columns: np.ndarray | None, out: np.ndarray) -> None:
+        self.working.dots(rows, columns, out)
+        kernel = self.kernel
+        if kernel.name == "poly":
+            base = kernel.gamma * out + kernel.coef0
+            out[:] = base
+            for _ in range(kernel.degree - 1):
+                out *= base
+            return
+        left, right = self.norms[rows], self.norms if columns is None else self.norms[columns]
+        if self.dtype == np.float32:
+            rbf_from_dots(out, kernel.gamma, left, right)
+        else:
+            np.exp(np.minimum(2 * kernel.gamma * out - left[:, np.newaxis] - right, 0), out=out)
 
     def _view_for_threads(self) -> Callable[[], Gram] | None:
         if self.n_points**2 * self.dtype.itemsize > self.budget:
             return None
         if self.whole is None:
+            # The caches give their memory back first.
             self.blocks = BlockCache(self.n_points, self.dtype, self.budget / 4)
             self.rows = RowCache(self.n_points, self.dtype, self.budget * 3 / 4)
             self.whole = np.empty((self.n_points, self.n_points), self.dtype)
-            for rows in gen_batches(self.n_points, self.rows.batch):
-                self._fill_rows(np.arange(rows.start, rows.stop), self.whole[rows])
+            self._fill(np.arange(self.n_points), None, self.whole)
         return partial(_WholeGram, self.whole, self)
-
-    def _fill_rows(self, rows: np.ndarray, out: np.ndarray) -> None:
-        if self.points.is_sparse:
-            out[:] = dot_products(self.features[rows], self.transposed.T)
-        else:
-            np.matmul(self.features[rows], self.transposed, out=out)
-        self._finish(out, self.norms[rows], self.norms)
-
-    def _finish(self, dots: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        kernel = self.kernel
-        if kernel.name == "poly":
-            dots *= kernel.gamma
-            dots += kernel.coef0
-            return np.power(dots, kernel.degree, out=dots)
-        dots *= 2 * kernel.gamma
-        dots -= left[:, np.newaxis]
-        dots -= right
-        np.clip(dots, -40, 0, out=dots)
-        return np.exp(dots, out=dots)
 
 
 class _WholeGram(MatrixGram):
@@ -195,11 +165,9 @@ class _WholeGram(MatrixGram):
         return self.source.exact_scores(points, coef)
 
 
-def _precision(magnified_rounding: float) -> type:
-    return np.float32 if magnified_rounding * np.finfo(np.float32).eps < 1e-3 else np.float64
-
-
-def _stack(parts: list[Matrix]) -> Matrix:
-    if len(parts) == 1:
-        return parts[0]
-    return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.vstack(parts)
+def _precision(magnitude: float, largest_cap: float) -> type:
+    """The type for kernel values whose rounding is relative to `magnitude`."""
+    if not magnitude < 1e100:
+        raise ValueError("The features are too large for this kernel; scale them, or lower gamma.")
+    fits = 1e-12 < magnitude < 1e12 and largest_cap * magnitude * 2**-23 < 1e-2
+    return np.float32 if fits else np.float64

@@ -79,7 +79,8 @@ class BagMISVM(MixedIntegerSVM):
     --------
     >>> from bagwise import witnesses
     >>> bags = [[[0.0], [5.0]], [[4.0], [1.0]], [[0.0], [1.0]], [[0.5]]]
-    >>> model = BagMISVM(kernel="linear").fit(bags, ["active", "active", "inactive", "inactive"])
+    >>> labels = ["active", "active", "inactive", "inactive"]
+    >>> model = BagMISVM(kernel="linear").fit(bags, labels)
     >>> new = [[[0.2], [0.9], [6.0]]]
     >>> model.predict(new).tolist(), witnesses(model, new).tolist()
     (['active'], [2])

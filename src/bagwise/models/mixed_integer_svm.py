@@ -22,6 +22,7 @@ from bagwise.solvers.mixed.anneal import anneal
 from bagwise.solvers.mixed.exact import FINE_TOL, branch_and_bound
 from bagwise.solvers.mixed.problem import Problem, Result
 from bagwise.solvers.mixed.starts import random_instances, remote_instances
+from bagwise.solvers.threads import borrowed_threads
 from bagwise.state import Field, PerClass
 
 Starter: TypeAlias = Callable[[Problem], Start]
@@ -51,6 +52,7 @@ class MixedIntegerSVM(KernelMachine):
         "n_iter_": PerClass(),
     }
 
+    @borrowed_threads()
     def _fit(self, bags: Bags, tasks: list[Task]) -> None:
         began = monotonic()
         self._check_parameters()
@@ -61,7 +63,7 @@ class MixedIntegerSVM(KernelMachine):
             results = self._certify(bags, tasks, results, deadline=began + limit)
         for trouble in {result.trouble for result in results} - {None}:
             message = f"{type(self).__name__} did not converge: {trouble}."
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
 
         self._keep_expansion(
             bags.instances, [each.coef for each in results], [each.intercept for each in results]

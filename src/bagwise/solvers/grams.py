@@ -3,10 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from math import isqrt
+from typing import TypeAlias
 
 import numpy as np
 
 from bagwise.solvers.jit import jit
+from bagwise.solvers.products import add_rows
+from bagwise.solvers.threads import map_tiles
+
+Fill: TypeAlias = Callable[[np.ndarray, np.ndarray | None, np.ndarray], None]
+"""``fill(rows, columns, out)`` computes what a cache lacks; None means every column."""
 
 
 class Gram(ABC):
@@ -41,7 +47,7 @@ class MatrixGram(Gram):
         return self.matrix, points
 
     def add_product(self, scores: np.ndarray, points: np.ndarray, coef: np.ndarray) -> None:
-        add_rows(scores, self.matrix, points, coef)
+        _add_rows(scores, self.matrix, points, coef)
 
     def exact_scores(self, points: np.ndarray, coef: np.ndarray) -> np.ndarray:
         scores, support = np.zeros(self.n_points), np.flatnonzero(coef)
@@ -59,10 +65,8 @@ class BlockCache:
         self.members = np.empty(0, np.int64)
         self.slots = np.full(n_points, -1)
 
-    def block(
-        self, points: np.ndarray, entries: Callable[[np.ndarray, np.ndarray], np.ndarray]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """As `Gram.block`; ``entries(rows, columns)`` computes what is missing."""
+    def block(self, points: np.ndarray, fill: Fill) -> tuple[np.ndarray, np.ndarray]:
+        """As `Gram.block`."""
         missing = points[self.slots[points] < 0]
         if missing.size:
             missing = np.unique(missing)
@@ -72,7 +76,9 @@ class BlockCache:
             first = len(self.members)
             self.members = np.concatenate([self.members, missing])
             self.slots[missing] = np.arange(first, len(self.members))
-            _border(self.matrix, entries(missing, self.members))
+            entries = np.empty((len(missing), len(self.members)), self.matrix.dtype)
+            fill(missing, self.members, entries)
+            _border(self.matrix, entries)
         return self.matrix, self.slots[points]
 
 
@@ -86,56 +92,48 @@ class RowCache:
         self.owners = np.empty(self.capacity, np.int64)
         self.last_used = np.zeros(self.capacity, np.int64)
         self.n_rows = self.clock = 0
-        self.batch = max(1, min(self.capacity // 4, max(64, 2**21 // n_points)))
+        self.batch = max(1, min(self.capacity // 4, max(64, 2**22 // n_points)))
 
     def add_product(
         self,
         scores: np.ndarray,
         points: np.ndarray,
         coef: np.ndarray,
-        fill: Callable[[np.ndarray, np.ndarray], None],
+        fill: Fill,
     ) -> None:
-        """As `Gram.add_product`; ``fill(points, out)`` computes the rows that are missing."""
+        """As `Gram.add_product`."""
         self.clock += 1
         slots = self.slots[points]
         is_held = slots >= 0
         self.last_used[slots[is_held]] = self.clock
-        add_rows(scores, self.rows, slots[is_held], coef[is_held])
+        _add_rows(scores, self.rows, slots[is_held], coef[is_held])
         points, coef = points[~is_held], coef[~is_held]
         for first in range(0, len(points), self.batch):
             batch = slice(first, first + self.batch)
-            add_rows(scores, self.rows, self._compute(points[batch], fill), coef[batch])
+            _add_rows(scores, self.rows, self._compute(points[batch], fill), coef[batch])
 
-    def _compute(
-        self, points: np.ndarray, fill: Callable[[np.ndarray, np.ndarray], None]
-    ) -> np.ndarray:
+    def _compute(self, points: np.ndarray, fill: Fill) -> np.ndarray:
         if self.n_rows + len(points) <= self.capacity:
             slots = np.arange(self.n_rows, self.n_rows + len(points))
-            fill(points, self.rows[self.n_rows : self.n_rows + len(points)])
+            fill(points, None, self.rows[self.n_rows : self.n_rows + len(points)])
             self.n_rows += len(points)
         else:
             slots = np.argsort(self.last_used[: self.n_rows], kind="stable")[: len(points)]
             self.slots[self.owners[slots]] = -1
             rows = np.empty((len(points), self.rows.shape[1]), self.rows.dtype)
-            fill(points, rows)
+            fill(points, None, rows)
             self.rows[slots] = rows
         self.slots[points], self.owners[slots], self.last_used[slots] = slots, points, self.clock
         return slots
 
 
-@jit
-def add_rows(total: np.ndarray, rows: np.ndarray, slots: np.ndarray, coef: np.ndarray) -> None:
-    """``total += coef @ rows[slots]``, without the copy, and summed in float64."""
-    whole = len(slots) // 4 * 4
-    for s in range(0, whole, 4):
-        a, b, c, d = rows[slots[s]], rows[slots[s + 1]], rows[slots[s + 2]], rows[slots[s + 3]]
-        p, q, r, u = coef[s], coef[s + 1], coef[s + 2], coef[s + 3]
-        for t in range(len(total)):
-            total[t] += (p * a[t] + q * b[t]) + (r * c[t] + u * d[t])
-    for s in range(whole, len(slots)):
-        a, p = rows[slots[s]], coef[s]
-        for t in range(len(total)):
-            total[t] += p * a[t]
+def _add_rows(total: np.ndarray, rows: np.ndarray, slots: np.ndarray, coef: np.ndarray) -> None:
+    if len(slots):
+        map_tiles(
+            lambda tile: add_rows(total, rows, slots, coef, tile.start, tile.stop),
+            len(total),
+            max(4096, 2**21 // len(slots)),
+        )
 
 
 @jit

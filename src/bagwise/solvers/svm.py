@@ -26,6 +26,7 @@ MAX_STEPS = 10_000_000
 _SMALL = 256
 _NEWCOMERS = 64
 _PROGRESS = 0.1
+_NEAR = 0.0
 
 
 class Dual:
@@ -187,7 +188,7 @@ def _working_set(
     else:
         is_chosen, count = np.zeros_like(is_free), limit // 2 - 1
     for violations in (rise, fall):
-        violators = np.flatnonzero((violations > 0) & ~is_chosen)
+        violators = np.flatnonzero((violations > -_NEAR) & ~is_chosen)
         if len(violators) > count:
             violators = violators[np.argpartition(violations[violators], -count)[-count:]]
         is_chosen[violators] = True
