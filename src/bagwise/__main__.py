@@ -1,0 +1,3 @@
+from bagwise.cli import main
+
+raise SystemExit(main())

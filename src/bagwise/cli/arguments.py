@@ -1,0 +1,114 @@
+"""From what was typed to data, labels and parameter values."""
+
+import warnings
+from ast import literal_eval
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from joblib import cpu_count
+
+import bagwise
+from bagwise import datasets
+from bagwise.bags import Dataset
+from bagwise.catalog import estimator_class
+from bagwise.cli.options import Fitting, Reading
+from bagwise.cli.terminal import progress_bar
+from bagwise.evaluation import describe_model
+
+MAX_DEFAULT_JOBS = 4
+MAX_VALUES_FOR_JOBS = 25_000_000
+"""Each thread holds its own copies of the training bags, so larger data gets one by default."""
+
+_WORDS = {"none": None, "null": None, "true": True, "false": False}
+
+
+def load_data(source: str, reading: Reading, **details: Any) -> Dataset:
+    """Read a file or folder, or fetch a named set if there is nothing of that name here."""
+    given = {key: value for key, value in asdict(reading).items() if value}
+    if len(reading.label or ()) == 1:
+        given["label"] = given["label"][0]
+    if Path(source).exists():
+        with progress_bar(f"Reading {source}"):
+            return bagwise.read(source, **given, **details)
+    if source.casefold() not in datasets.NAMES:
+        close = get_close_matches(source.casefold(), datasets.NAMES, n=1, cutoff=0.75)
+        hint = f"; did you mean {close[0]}?" if close else "."
+        raise ValueError(f"There is no file, folder or data set named {source!r}{hint}")
+    if given:
+        flag = next(iter(given)).replace("_", "-")
+        raise ValueError(f"--{flag} is for your own files; {source} is a ready-made data set.")
+    return datasets.fetch(source.casefold())
+
+
+def load_data_for(model: Any, source: str, reading: Reading, *, labelled: bool) -> Dataset:
+    """Read the features that a fitted model needs."""
+    facts = describe_model(model)
+    return load_data(
+        source,
+        reading,
+        require_labels=labelled,
+        allow_missing=facts["imputes"],
+        features=facts["feature_names"],
+        n_features=facts["n_features"],
+    )
+
+
+def parameters_by_model(names: Sequence[str], settings: Sequence[str] | None) -> list[dict]:
+    """Give each model the settings that it has a parameter for."""
+    values = dict(map(parse_setting, settings or ()))
+    if "pos_label" in values:
+        raise ValueError("Name the positive label with --positive, not with --set.")
+    known = {name: estimator_class(name)().get_params() for name in names}
+    for key in values:
+        lacking = [name for name in known if key not in known[name]]
+        if len(lacking) == len(known):
+            offered = sorted({each for own in known.values() for each in own} - {"pos_label"})
+            raise ValueError(
+                f"There is no parameter {key!r} in {' or '.join(known)}; "
+                f"choose from {', '.join(offered)}."
+            )
+        if lacking:
+            warnings.warn(f"--set {key} does not apply to {', '.join(lacking)}.", stacklevel=2)
+    return [{key: values[key] for key in values if key in known[name]} for name in names]
+
+
+def parse_setting(setting: str) -> tuple[str, Any]:
+    """KEY=VALUE, where the value is a Python literal or else a word."""
+    key, equals, text = (part.strip() for part in setting.partition("="))
+    if not (key and equals and text):
+        raise ValueError(f"--set takes KEY=VALUE, such as C=10, not {setting!r}.")
+    with suppress(ValueError, SyntaxError, TypeError):
+        return key, literal_eval(text)
+    return key, _WORDS.get(text.casefold(), text)
+
+
+def typed_label(text: str | None, labels: np.ndarray | None) -> Any:
+    """The label that was meant: "1" may be the number 1, and "active" may be "Active"."""
+    if text is None or labels is None or labels.ndim == 2:
+        return text
+    classes = np.unique(labels).tolist()
+    alike = [label for label in classes if str(label) == text]
+    alike = alike or [label for label in classes if str(label).casefold() == text.casefold()]
+    with suppress(ValueError):
+        alike = alike or [label for label in classes if label == float(text)]
+    return alike[0] if len(alike) == 1 else text
+
+
+def fitting_arguments(fitting: Fitting, data: Dataset) -> dict[str, Any]:
+    """The arguments that `fit_model` and `evaluate` share."""
+    if fitting.jobs == 0:
+        raise ValueError("--jobs must be a number of threads, or -1 for one per core.")
+    is_small = getattr(getattr(data.bags, "instances", None), "size", 0) <= MAX_VALUES_FOR_JOBS
+    return {
+        "tune": fitting.tune,
+        "pos_label": typed_label(fitting.positive, data.labels),
+        "impute": fitting.impute,
+        "probability": fitting.probability,
+        "random_state": fitting.seed,
+        "n_jobs": fitting.jobs or (min(cpu_count(), MAX_DEFAULT_JOBS) if is_small else 1),
+    }

@@ -1,0 +1,83 @@
+"""The work of ``fit``, ``predict`` and ``explain``."""
+
+import sys
+from pathlib import Path
+
+from bagwise import load, save
+from bagwise.cli.arguments import fitting_arguments, load_data, load_data_for, parameters_by_model
+from bagwise.cli.files import check_outputs, staged
+from bagwise.cli.options import Fitting, Reading
+from bagwise.cli.terminal import progress_bar, say
+from bagwise.evaluation import describe_model, explain_table, fit_model, predict_table
+from bagwise.report import explanation_report, write_csv
+from bagwise.report.wording import as_settings
+
+
+def fit(
+    source: str,
+    reading: Reading,
+    name: str,
+    fitting: Fitting,
+    threshold: float | None,
+    output: Path,
+) -> None:
+    check_outputs([output], [source, reading.labels])
+    (params,) = parameters_by_model([name], fitting.settings)
+    data = load_data(source, reading, allow_missing=fitting.impute)
+    with progress_bar(f"{'Tuning' if fitting.tune else 'Fitting'} {name}"):
+        model = fit_model(
+            name, data, params=params, threshold=threshold, **fitting_arguments(fitting, data)
+        )
+    save(model, output)
+    facts = describe_model(model)
+    say_positive(facts["positive"])
+    if facts["tuned"]:
+        say(f"Tuning chose {as_settings(facts['tuned'])}.")
+    elif fitting.tune:
+        say(f"After tuning, the parameters are {as_settings(facts['params'])}.")
+    say(f"Saved {name} to {output}.")
+
+
+def predict(
+    model_file: Path, source: str, reading: Reading, threshold: float | None, output: Path | None
+) -> None:
+    check_outputs([output], [model_file, source, reading.labels])
+    model = load(model_file)
+    data = load_data_for(model, source, reading, labelled=False)
+    with progress_bar("Predicting"):
+        table = predict_table(model, data, threshold=threshold)
+    with staged(output) as (draft,):
+        write_csv(table, draft or sys.stdout)
+    say_positive(describe_model(model)["positive"])
+
+
+def explain(
+    model_file: Path,
+    source: str,
+    reading: Reading,
+    threshold: float | None,
+    output: Path | None,
+    report: Path | None,
+) -> None:
+    check_outputs([output, report], [model_file, source, reading.labels])
+    model = load(model_file)
+    data = load_data_for(model, source, reading, labelled=False)
+    with progress_bar("Explaining"):
+        table = explain_table(model, data, threshold=threshold)
+    with staged(output, report) as (csv_draft, report_draft):
+        if report_draft:
+            page = explanation_report(table, title=f"{model_file.name} on {Path(source).name}")
+            report_draft.write_text(page, encoding="utf-8")
+        if csv_draft:
+            write_csv(table, csv_draft)
+    # Someone who asks for the page does not want a row per instance scrolling past.
+    if output is None and not (report and sys.stdout.isatty()):
+        write_csv(table, sys.stdout)
+    say_positive(describe_model(model)["positive"])
+    if report:
+        say(f"Wrote {report}.")
+
+
+def say_positive(label: object) -> None:
+    if label is not None:
+        say(f"The positive label is {label!r}.")
