@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bagwise.formats.cells import Coded, first_measurement, is_measured, label_column
+from bagwise.formats.counters import counts_instances, counts_rows
 from bagwise.formats.messages import counted, flag
 from bagwise.formats.numbers import holds_numbers
 from bagwise.formats.options import Options
@@ -49,6 +50,7 @@ def choose_layout(table: Table, options: Options) -> Options:
         raise ValueError(f"{table.source} has only one column, so it is not a table of instances.")
     if options.n_features is not None:
         layouts = _as_wide_as_the_model(table, layouts, options)
+    layouts.sort(key=lambda each: len(Coded.of(table, table.names[each.bag]).values) == len(table))
     chosen = next((each for each in layouts if _fits(table, each)), None)
     if chosen is None or (chosen.label is None and options.n_features is None):
         chosen = _last_resort(table, layouts, chosen, options)
@@ -90,7 +92,8 @@ def _last_resort(
     """With no layout borne out, take the usual one if its fault is likely a slip in a label."""
     if _USUAL in layouts:
         labels, bags = (Coded.of(table, name) for name in table.names[:2])
-        is_close = labels.differs_within(bags).mean() <= 0.25 and not is_measured(bags)
+        is_close = labels.differs_within(bags).mean() <= 0.25 and len(bags.values) < len(table)
+        is_close = is_close and not is_measured(bags)
         if is_close or options.n_features is not None:
             return _USUAL
     if unlabelled is None or (options.require_labels and options.labels is None):
@@ -105,7 +108,7 @@ def _last_resort(
 def _fits(table: Table, layout: _Layout) -> bool:
     names = {role: table.names[at] for role, at in layout.positions.items()}
     bags = Coded.of(table, names["bag"])
-    if "index" in names and not _is_counter(Coded.of(table, names["index"])):
+    if "index" in names and not counts_rows(table.columns[names["index"]]):
         return False
     if "instance_label" in names:
         pairs = bags.codes * np.int64(len(table)) + Coded.of(table, names["instance"]).codes
@@ -114,23 +117,19 @@ def _fits(table: Table, layout: _Layout) -> bool:
             for role in ("instance", "instance_label")
         ):
             return False
-    elif "instance" in names and holds_numbers(table.columns[names["instance"]]):
-        return False
+    elif "instance" in names:
+        ids = table.columns[names["instance"]]
+        if holds_numbers(ids) and not (counts_rows(ids) or counts_instances(ids, bags)):
+            return False
     if "label" not in names:
         return True
     labels = label_column(table, names["label"])
     n_labels, n_bags = len(labels.values), len(bags.values)
     return (
         (n_labels < n_bags or n_bags <= 2)
+        # Any column is constant within bags of one row, so that alone bears out little.
+        and (n_bags < len(table) or n_labels <= 2)
         and not is_measured(bags)
         and first_measurement(labels) is None
         and not labels.differs_within(bags).any()
     )
-
-
-def _is_counter(column: Coded) -> bool:
-    """Whether a column counts the rows from 0 or from 1."""
-    values, n_rows = column.values.tolist(), len(column.codes)
-    if len(values) < n_rows or n_rows < 3 or values[0] not in ("0", "1"):
-        return False
-    return values == [str(int(values[0]) + at) for at in range(n_rows)]

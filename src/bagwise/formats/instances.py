@@ -6,19 +6,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from bagwise.formats.cells import Coded, as_text
+from bagwise.formats.counters import counts_instances, counts_rows, is_whole
 from bagwise.formats.messages import counted, listed
 from bagwise.formats.names import folded, is_identifier, role_of
 from bagwise.formats.numbers import Numbers, holds_numbers
 from bagwise.formats.options import Options
 from bagwise.formats.table import Table
-from bagwise.segments import segment_offsets, segment_repeat
 
-_LEAST_COUNT = 10
-"""Fewer values than this may run 1, 2, 3 by chance."""
 _AN_ID, _AN_INDEX = "an id", "a row index"
 
 
@@ -127,15 +124,17 @@ def _why_not_a_feature(table: Table, name: str, bags: Coded) -> str | None:
         return "a label"
     if is_text:
         return "holding no numbers"
-    if role == "index" and _is_whole(column):
+    if role == "index" and is_whole(column):
         return _AN_INDEX
-    is_numbered_feature = name[-1].isdigit() or role in ("x", "y") or folded(name) in ("x", "y")
-    return None if is_numbered_feature else _counter(column, bags)
+    if name[-1].isdigit() or role in ("x", "y") or folded(name) in ("x", "y"):
+        return None
+    return _AN_INDEX if counts_rows(column) else _AN_ID if counts_instances(column, bags) else None
 
 
 def _instance_column(ids: list[str]) -> str | None:
     by_role = ([name for name in ids if role_of(name) == role] for role in ("instance", "id"))
-    return next((names[0] for names in by_role if names), None)
+    unknown = [name for name in ids if role_of(name) is None and not is_identifier(name)]
+    return next((names[0] for names in (*by_role, unknown) if names), None)
 
 
 def _coordinates(table: Table, names: list[str], wanted: list[str] | None) -> list[str]:
@@ -146,16 +145,9 @@ def _coordinates(table: Table, names: list[str], wanted: list[str] | None) -> li
         return [named["x"], named["y"]]
     if {"x", "y"} <= spelt.keys() and "z" not in spelt and (wanted or len(names) > 2):
         pair = [spelt["x"], spelt["y"]]
-        if all(_is_whole(table.columns[name]) for name in pair):
+        if all(is_whole(table.columns[name]) for name in pair):
             return pair
     return []
-
-
-def _is_whole(column: Any) -> bool:
-    def all_whole(part: Any) -> bool:
-        return pc.all(pc.match_substring_regex(as_text(part), r"^\d{1,15}([.,]0*)?$")).as_py()
-
-    return all_whole(column[:8]) and all_whole(column)
 
 
 def _has_fractions(column: Any) -> bool:
@@ -166,22 +158,3 @@ def _has_fractions(column: Any) -> bool:
 
 def _is_shared(table: Table, name: str, bags: Coded) -> bool:
     return not Coded.of(table, name).differs_within(bags).any()
-
-
-def _counter(column: Any, bags: Coded) -> str | None:
-    """Whatever its name, a column that only counts rows or a bag's instances is no feature."""
-    if len(column) < _LEAST_COUNT or not _is_whole(column):
-        return None
-    digits = pc.replace_substring_regex(as_text(column), "[.,].*", "")
-    values = pc.cast(digits, pa.int64()).to_numpy()
-    if values.min() > 1 or values.max() > len(values):
-        return None
-    values = values - values.min()
-    sizes = np.bincount(bags.codes)
-    if values.max() == len(values) - 1 and (np.bincount(values) == 1).all():
-        return _AN_INDEX
-    if values.max() != sizes.max() - 1 or values.max() == 0:
-        return None
-    offsets = segment_offsets(sizes)
-    places = np.arange(len(values)) - segment_repeat(offsets[:-1], offsets)
-    return _AN_ID if (values[np.lexsort((values, bags.codes))] == places).all() else None

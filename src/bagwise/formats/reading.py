@@ -6,11 +6,24 @@ from pathlib import Path
 from typing import Any
 
 from bagwise.bags import Dataset
+from bagwise.formats.andrews import is_andrews, read_andrews
+from bagwise.formats.arff import is_arff, read_arff
+from bagwise.formats.arrays import ARRAY_READERS
+from bagwise.formats.c45 import is_c45, read_c45
+from bagwise.formats.folder import read_folder, read_one_bag
 from bagwise.formats.frames import is_frame
+from bagwise.formats.label_table import with_labels
+from bagwise.formats.matlab import read_matlab
 from bagwise.formats.options import Options
-from bagwise.formats.tables import existing_path, read_table
+from bagwise.formats.streams import first_line, format_suffix
+from bagwise.formats.tables import existing_path, is_text_file, read_table
 from bagwise.formats.tabular import table_dataset
 from bagwise.parameters import check_choice, check_integer
+
+_READERS: dict[str, Callable[[Path, Options], Dataset]] = {
+    ".mat": read_matlab,
+    **dict.fromkeys(ARRAY_READERS, read_one_bag),
+}
 
 
 def read(
@@ -109,7 +122,29 @@ def read(
         decimal=None if decimal is None else check_choice("decimal", decimal, (".", ",")),
         encoding=_known_encoding(encoding or "utf-8"),
     )
+    if is_frame(source):
+        data = _read_any_table(source, options)
+    elif (path := existing_path(source)).is_dir():
+        return read_folder(path, options)
+    else:
+        data = _READERS.get(format_suffix(path), _read_text_or_table)(path, options)
+    return data if labels is None else with_labels(data, options)
+
+
+def _read_any_table(source: Any, options: Options) -> Dataset:
     return table_dataset(read_table(source, options), options)
+
+
+def _read_text_or_table(path: Path, options: Options) -> Dataset:
+    """Suffixes such as .dat and .txt say little, so the first line decides."""
+    if is_c45(path):
+        return read_c45(path, options)
+    if is_text_file(path):
+        first = first_line(path, options.encoding)
+        for is_format, reader in ((is_arff, read_arff), (is_andrews, read_andrews)):
+            if is_format(first):
+                return reader(path, options)
+    return _read_any_table(path, options)
 
 
 def _name(column: Any) -> str | None:

@@ -7,6 +7,7 @@ import io
 import lzma
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -33,19 +34,23 @@ def format_suffix(path: Path) -> str:
     return plain_name(path).suffix.lower()
 
 
-def check_compressed(path: Path) -> None:
-    """Expand a compressed file once, keeping nothing, to see that it is whole and in bounds."""
+def open_bytes(path: Path) -> IO[bytes]:
     if not is_compressed(path):
-        return
+        return path.open("rb")
+    status = path.stat()
+    _check_compressed(path.absolute(), status.st_size, status.st_mtime_ns)
+    return _DECOMPRESSORS[path.suffix.lower()](path, "rb")
+
+
+@lru_cache(maxsize=1)
+def _check_compressed(path: Path, *version: int) -> None:
+    """Expand a compressed file once, keeping nothing, to see that it is whole and in bounds."""
     n_bytes = 0
-    with decoding(path, f"a {path.suffix} file"), open_bytes(path) as stream:
+    decompress = _DECOMPRESSORS[path.suffix.lower()]
+    with decoding(path, f"a {path.suffix} file"), decompress(path, "rb") as stream:
         while block := stream.read(2**20):
             n_bytes += len(block)
             check_expansion(path, n_bytes)
-
-
-def open_bytes(path: Path) -> IO[bytes]:
-    return _DECOMPRESSORS.get(path.suffix.lower(), open)(path, "rb")
 
 
 @contextmanager
@@ -60,3 +65,9 @@ def open_text(path: Path, encoding: str) -> Iterator[IO[str]]:
             f"{path.name} is not {encoding.upper()} text; save it as CSV UTF-8, or name its "
             f"encoding, such as cp1252 or utf-16, with {flag('encoding')}."
         ) from error
+
+
+def first_line(path: Path, encoding: str) -> str:
+    """The first line that is neither blank nor a comment."""
+    with open_text(path, encoding) as text:
+        return next((line for line in map(str.strip, text) if line[:1] not in "#%"), "")

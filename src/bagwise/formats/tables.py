@@ -9,7 +9,7 @@ from bagwise.formats.delimited import read_delimited
 from bagwise.formats.excel import read_excel
 from bagwise.formats.frames import is_frame, read_frame, read_parquet
 from bagwise.formats.options import Options
-from bagwise.formats.streams import check_compressed, format_suffix
+from bagwise.formats.streams import format_suffix
 from bagwise.formats.table import Table
 
 _READERS: dict[str, Callable[[Path, Options], Table]] = {
@@ -38,6 +38,10 @@ def existing_path(source: Any) -> Path:
     return path
 
 
+def is_text_file(path: Path) -> bool:
+    return format_suffix(path) not in _READERS | _REFUSED
+
+
 def read_table(source: Any, options: Options) -> Table:
     """A data frame, or a file. One whose suffix says nothing else is taken for text."""
     if is_frame(source):
@@ -46,5 +50,4 @@ def read_table(source: Any, options: Options) -> Table:
     suffix = format_suffix(path)
     if suffix in _REFUSED:
         raise ValueError(f"{path.name} is a {suffix} file, which is not read: {_REFUSED[suffix]}.")
-    check_compressed(path)
     return _READERS.get(suffix, read_delimited)(path, options)

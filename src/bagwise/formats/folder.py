@@ -1,0 +1,139 @@
+"""A folder with a file per bag."""
+
+import os
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from bagwise.bags import Bags, Dataset
+from bagwise.formats.arrays import ARRAY_READERS, read_arrays
+from bagwise.formats.cells import Coded
+from bagwise.formats.instances import Instances, read_instances
+from bagwise.formats.label_table import Match, match_labels
+from bagwise.formats.messages import counted, flag, listed, warned
+from bagwise.formats.options import Options
+from bagwise.formats.streams import format_suffix, plain_name
+from bagwise.formats.tables import read_table
+from bagwise.segments import segment_offsets
+from bagwise.validation import check_finite
+
+_TABLES = (".csv", ".tsv", ".parquet", ".xlsx")
+
+
+def read_folder(folder: Path, options: Options) -> Dataset:
+    files = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
+    if options.labels is None:
+        tables = (path for path in files if format_suffix(path) in _TABLES)
+        own = next((path for path in tables if bag_id(path).lower() == "labels"), None)
+        options = replace(options, labels=own)
+    if isinstance(options.labels, str | os.PathLike):
+        label_file = Path(options.labels).expanduser().resolve()
+        files = [path for path in files if path.resolve() != label_file]
+    paths = [path for path in files if path.suffix.lower() in ARRAY_READERS]
+    paths = paths or [path for path in files if format_suffix(path) in _TABLES]
+    if not paths:
+        inner = [path.name for path in files if path.is_dir()]
+        raise ValueError(
+            f"The folder {str(folder)!r} has no file of a bag "
+            f"({', '.join([*ARRAY_READERS, *_TABLES])})"
+            + (f"; did you mean one of its folders, {listed(inner)}?" if inner else ".")
+        )
+    suffixes = ", ".join(dict.fromkeys(map(format_suffix, paths)))
+    notes = [f"A folder with a file per bag ({suffixes})."]
+    if others := sorted(path.name for path in set(files) - set(paths)):
+        notes.append(f"Passed over, as not bags: {listed(others)}.")
+    return _read_files(paths, options, notes)
+
+
+def read_one_bag(path: Path, options: Options) -> Dataset:
+    """One file of arrays, such as a new slide. `read` joins any labels to it."""
+    if options.labels is not None:
+        options = replace(options, labels=None, require_labels=False, group=None, split=None)
+    return _read_files([path], options, ["A file of arrays that holds one bag."])
+
+
+def bag_id(path: Path) -> str:
+    """A file's name less its last suffix, and less any suffix of compression."""
+    return plain_name(path).stem
+
+
+def _read_files(paths: list[Path], options: Options, notes: list[str]) -> Dataset:
+    match = _match(paths, options)
+    paths = [paths[at] for at in match.kept]
+    parts: dict[Path, Instances] = {}
+    for path in paths:
+        if (part := _read_file(path, options)) is None:
+            continue
+        if not parts and part.feature_names is not None:
+            # The first table settles the features; the others may have them in any order.
+            options = replace(options, features=tuple(part.feature_names))
+        parts[path] = part
+    has_features = np.array([path in parts for path in paths])
+    if not parts:
+        raise ValueError(
+            f"There are no features, or only coordinates, in {listed(p.name for p in paths)}."
+        )
+    notes += [*match.notes, *dict.fromkeys(note for each in parts.values() for note in each.notes)]
+    if empty := [path.name for path in paths if path not in parts]:
+        lost = f"{counted(len(empty), 'file')} with no features"
+        notes.append(warned(f"Left out {lost}: {listed(empty)}."))
+    bags = _stacked(parts, notes)
+    check_finite(bags, allow_nan=options.allow_missing)
+    fields = {
+        name: values if name == "label_names" else values[has_features]
+        for name, values in match.fields.items()
+    }
+    return Dataset(bags, **fields, notes=tuple(notes))
+
+
+def _match(paths: list[Path], options: Options) -> Match:
+    ids = [bag_id(path) for path in paths]
+    commonest, count = Counter(ids).most_common(1)[0]
+    if count > 1:
+        twins = listed(path.name for path in paths if bag_id(path) == commonest)
+        raise ValueError(f"The files {twins} are the same bag; keep one of them in the folder.")
+    if options.labels is not None:
+        return match_labels(ids, options, "file")
+    if options.require_labels or options.group or options.split:
+        raise ValueError(
+            f"Files that each hold a bag need a table of labels; name it with {flag('labels')}."
+        )
+    return Match(np.arange(len(paths)), {}, ())
+
+
+def _read_file(path: Path, options: Options) -> Instances | None:
+    if path.suffix.lower() in ARRAY_READERS:
+        return read_arrays(path)
+    table = read_table(path, options)
+    one_bag = Coded(np.array([bag_id(path)]), np.zeros(len(table), dtype=np.int64))
+    # These name columns of the label table, which a bag's own file may repeat.
+    repeated = {table.find(name) for name in options.named_columns if name != options.instance}
+    taken = set(filter(None, repeated)) if table.has_header else set()
+    return read_instances(table, one_bag, taken, replace(options, require_labels=False))
+
+
+def _stacked(parts: dict[Path, Instances], notes: list[str]) -> Bags:
+    """Join the bags, emptying `parts` on the way so that no bag is in memory twice for long."""
+    first_path = next(iter(parts))
+    width, names = parts[first_path].matrix.shape[1], parts[first_path].feature_names
+    for path, part in parts.items():
+        if part.matrix.shape[1] != width:
+            raise ValueError(
+                f"{path.name} has {counted(part.matrix.shape[1], 'feature')}, "
+                f"but {first_path.name} has {width}."
+            )
+    metadata = {}
+    for key in dict.fromkeys(key for part in parts.values() for key in part.metadata):
+        if lacking := [path.name for path, part in parts.items() if key not in part.metadata]:
+            notes.append(f"The instances' {key} is left out, being absent from {listed(lacking)}.")
+        else:
+            metadata[key] = np.concatenate([part.metadata[key] for part in parts.values()])
+    ids = [bag_id(path) for path in parts]
+    offsets = segment_offsets([len(part.matrix) for part in parts.values()])
+    is_narrow = all(part.matrix.dtype.str[1:] in ("f2", "f4") for part in parts.values())
+    instances = np.empty((offsets[-1], width), np.float32 if is_narrow else np.float64)
+    for at, path in enumerate(list(parts)):
+        instances[offsets[at] : offsets[at + 1]] = parts.pop(path).matrix
+    return Bags(instances, offsets, ids=ids, feature_names=names, metadata=metadata)
