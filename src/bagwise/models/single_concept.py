@@ -1,0 +1,89 @@
+"""The base of estimators that call an instance positive when it is near one learnt point."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from bagwise.bags import Bags
+from bagwise.base import BagClassifier
+from bagwise.labels import Task
+from bagwise.models.concept_search import Concepts, ConceptSearch
+from bagwise.parameters import check_choice, check_number
+from bagwise.segments import segment_min
+from bagwise.solvers.lbfgs import Minima
+from bagwise.state import Array, Field, PerClass
+
+
+class SingleConcept(BagClassifier):
+    """An instance scores threshold_ − Σ scales_² (x − concept_)²; a bag scores its maximum."""
+
+    initial_scale: Any
+    max_starts: Any
+    threshold: Any
+    n_jobs: Any
+    random_state: Any
+
+    _state: ClassVar[dict[str, Field]] = BagClassifier._state | {
+        "concept_": Array("f", "tasks", "features"),
+        "scales_": Array("f", "tasks", "features"),
+        "threshold_": Array("f", "tasks"),
+        "objective_": PerClass(),
+        "n_iter_": PerClass(),
+    }
+
+    @abstractmethod
+    def _candidates(
+        self, search: ConceptSearch, task: Task, random: np.random.Generator
+    ) -> tuple[Concepts, Minima]:
+        """A locally best concept for each start."""
+
+    def _fit(self, bags: Bags, tasks: list[Task]) -> None:
+        if isinstance(self.threshold, str):
+            check_choice("threshold, unless a probability,", self.threshold, ("fit",))
+        else:
+            probability = check_number("threshold", self.threshold, above=0, below=1)
+            self.threshold_ = np.full(len(tasks), -np.log(probability))
+        seed = check_random_state(self.random_state).randint(2**31)
+        search = ConceptSearch(bags, self.initial_scale, self.max_starts, self.n_jobs)
+
+        first = search.bags[[0]].instances[:1]
+        self.concept_ = np.ones((len(tasks), 1)) @ first  # Right for the constant features.
+        self.scales_ = np.zeros_like(self.concept_)
+        losses, n_iter = [], []
+        for index, task in enumerate(tasks):
+            concepts, minima = self._candidates(search, task, np.random.default_rng(seed))
+            best = minima.values.argmin()
+            self.concept_[index, concepts.features] = concepts.points[best]
+            self.scales_[index, concepts.features] = concepts.scales[best]
+            losses.append(minima.values[best])
+            n_iter.append(minima.n_iter[best])
+        self.objective_, self.n_iter_ = self._per_class(losses), self._per_class(n_iter)
+
+        if isinstance(self.threshold, str):
+            nearest = segment_min(self._distances(search.bags), bags.offsets)
+            self.threshold_ = np.array(list(map(best_threshold, nearest.T, tasks)))
+
+    def _instance_scores(self, bags: Bags) -> np.ndarray:
+        return self.threshold_ - self._distances(bags)
+
+    def _distances(self, bags: Bags) -> np.ndarray:
+        used = np.flatnonzero(self.scales_.any(axis=0))
+        concepts = Concepts(used, self.concept_[:, used], self.scales_[:, used])
+        return concepts.distances(bags.instances)
+
+
+def best_threshold(distances: np.ndarray, task: Task) -> float:
+    """The midpoint with the least weight of errors when bags below it are called positive.
+
+    Of several that are equally good, it is the one in the widest gap.
+    """
+    levels, level_of = np.unique(distances, return_inverse=True)
+    gains = np.bincount(level_of, np.where(task.positive, task.weights, -task.weights))
+    gains = np.concatenate([[0], gains.cumsum()])
+    # The cuts beyond either end call every bag negative, or every bag positive.
+    cuts = np.concatenate([[levels[0] - 1], (levels[:-1] + levels[1:]) / 2, [levels[-1] + 1]])
+    gaps = np.concatenate([[0], np.diff(levels), [0]])
+    is_best = gains >= gains.max() - 1e-9 * task.weights.min()
+    return float(cuts[np.where(is_best, gaps, -1).argmax()])
