@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from copy import copy
-from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -123,11 +122,21 @@ class KernelGram(InstanceGram):
         super().__init__(points, kernel, dtype, budget / 4)
         self.norms = (kernel.gamma * norms).astype(dtype)
         self.rows = RowCache(self.n_points, self.dtype, budget * 3 / 4)
-        self.budget = budget
-        self.whole: np.ndarray | None = None
+        self.may_be_whole = self.n_points**2 * self.dtype.itemsize <= budget
+        self.whole: MatrixGram | None = None
+
+    def block(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        # Once the solver has met this many points, the rest cost less than keeping track.
+        enough = max(2048, 0.4 * self.n_points)
+        if self.whole or (self.may_be_whole and len(self.blocks.members) > enough):
+            return self._whole().block(points)
+        return super().block(points)
 
     def add_product(self, scores: np.ndarray, points: np.ndarray, coef: np.ndarray) -> None:
-        self.rows.add_product(scores, points, coef, self._fill)
+        if self.whole:
+            self.whole.add_product(scores, points, coef)
+        else:
+            self.rows.add_product(scores, points, coef, self._fill)
 
     def _fill_tile(self, rows: np.ndarray, columns: np.ndarray | None, out: np.ndarray) -> None:
         self.working.dots(rows, columns, out)
@@ -145,24 +154,18 @@ class KernelGram(InstanceGram):
             np.exp(np.minimum(2 * kernel.gamma * out - left[:, np.newaxis] - right, 0), out=out)
 
     def _view_for_threads(self) -> Callable[[], Gram] | None:
-        if self.n_points**2 * self.dtype.itemsize > self.budget:
+        if not self.may_be_whole:
             return None
+        self._whole()
+        return lambda: self
+
+    def _whole(self) -> MatrixGram:
         if self.whole is None:
-            # The caches give their memory back first.
-            self.blocks = BlockCache(self.n_points, self.dtype, self.budget / 4)
-            self.rows = RowCache(self.n_points, self.dtype, self.budget * 3 / 4)
-            self.whole = np.empty((self.n_points, self.n_points), self.dtype)
-            self._fill(np.arange(self.n_points), None, self.whole)
-        return partial(_WholeGram, self.whole, self)
-
-
-class _WholeGram(MatrixGram):
-    def __init__(self, matrix: np.ndarray, source: Gram) -> None:
-        super().__init__(matrix)
-        self.source = source
-
-    def exact_scores(self, points: np.ndarray, coef: np.ndarray) -> np.ndarray:
-        return self.source.exact_scores(points, coef)
+            del self.blocks, self.rows
+            matrix = np.empty((self.n_points, self.n_points), self.dtype)
+            self._fill(np.arange(self.n_points), None, matrix)
+            self.whole = MatrixGram(matrix)
+        return self.whole
 
 
 def _precision(magnitude: float, largest_cap: float) -> type:

@@ -23,10 +23,12 @@ from bagwise.solvers.smo import MAX_WORKING_SET, measure_violations, optimise
 MAX_STEPS = 10_000_000
 """SMO steps in one solve, or 100 per variable if that is more, before it gives up."""
 
-_SMALL = 256
+SMALL = 256
+"""Up to this many variables, all are in the working set."""
 _NEWCOMERS = 64
-_PROGRESS = 0.1
-_NEAR = 0.0
+"""The fewest violators of each kind that join a working set, if there are as many."""
+_PROGRESS = 0.03
+"""A partial working set is soon out of date, so it is solved only to this share of the gap."""
 
 
 class Dual:
@@ -138,7 +140,6 @@ def solve(
             break
         chosen = _working_set(rise, fall, is_free, [i, j], limit)
         matrix, slots = gram.block(dual.points[chosen])
-        # A partial working set is soon out of date, so it is not worth solving to the end.
         target = 0.9 * tol if len(chosen) == n_variables else max(0.9 * tol, _PROGRESS * gap)
         scratch = np.empty(len(chosen) ** 2, matrix.dtype)
         steps = optimise(
@@ -180,15 +181,15 @@ def _rescore(
 def _working_set(
     rise: np.ndarray, fall: np.ndarray, is_free: np.ndarray, worst_pair: list[int], limit: int
 ) -> np.ndarray:
-    if len(rise) <= min(_SMALL, limit):
+    if len(rise) <= min(SMALL, limit):
         return np.arange(len(rise))
     n_free = np.count_nonzero(is_free)
     if n_free <= limit // 2:
-        is_chosen, count = is_free.copy(), min(max(_NEWCOMERS, n_free // 2), limit // 4 - 1)
+        is_chosen, count = is_free.copy(), min(max(_NEWCOMERS, n_free // 6), limit // 4 - 1)
     else:
         is_chosen, count = np.zeros_like(is_free), limit // 2 - 1
     for violations in (rise, fall):
-        violators = np.flatnonzero((violations > -_NEAR) & ~is_chosen)
+        violators = np.flatnonzero((violations > 0) & ~is_chosen)
         if len(violators) > count:
             violators = violators[np.argpartition(violations[violators], -count)[-count:]]
         is_chosen[violators] = True

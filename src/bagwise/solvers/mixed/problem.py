@@ -13,7 +13,7 @@ import numpy as np
 
 from bagwise.segments import segment_offsets, segment_rows
 from bagwise.solvers.grams import Gram
-from bagwise.solvers.svm import Dual, Solution, solve
+from bagwise.solvers.svm import SMALL, Dual, Solution, solve
 
 Selection: TypeAlias = np.ndarray
 
@@ -71,7 +71,7 @@ class Problem(ABC):
 
     def solve_roughly(self, dual: Dual, warm_start: Solution | None = None) -> Solution:
         """Solve just well enough to rank the instances."""
-        tol = max(ROUGH_TOL, self.tol)
+        tol = max(ROUGH_TOL if len(dual.points) > SMALL else 1e-3, self.tol)
         solution = solve(self.gram, dual, tol, warm_start)
         while tol > self.tol and np.ptp(solution.scores) < 20 * tol:
             tol = max(tol / 10, self.tol)
