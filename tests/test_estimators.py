@@ -228,7 +228,7 @@ class TestBags:
         assert np.isfinite(np.concatenate(scores)).all()
         found = witnesses(model, NEW)
         assert found.shape == (len(NEW), *(columns if kind == "many labels" else ()))
-        assert (found.T < [len(bag) for bag in NEW]).all()
+        assert np.less(found.T, [len(bag) for bag in NEW]).all()
 
     def test_witness_is_usually_the_planted_instance(self, name):
         positives = NEW[1::2]
