@@ -12,6 +12,7 @@ from bagwise.persistence.steps import Kind, NewerFile
 _OWN_KINDS = ESTIMATORS | {
     "instance-wise": ("preprocessing", "InstanceWise"),
     "passage-vectorizer": ("text", "PassageVectorizer"),
+    "balanced-scaler": ("image", "BalancedScaler"),
     "region-features": ("image", "RegionFeatures"),
     "deep-region-features": ("image", "DeepRegionFeatures"),
 }
