@@ -69,7 +69,6 @@ def check_transport_size(bags: Bags, other: Bags | None = None) -> None:
             f"These bags make {n_pairs:.1e} pairs of instances, and the earth mover's distance "
             f"takes at most {MAX_INSTANCE_PAIRS:.0e}; {_CHEAPER}."
         )
-    pair_shape(bags, other)
 
 
 def complete_distances(

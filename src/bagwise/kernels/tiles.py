@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from itertools import combinations_with_replacement, product
 from threading import Event
 from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
-from threadpoolctl import ThreadpoolController
 
 from bagwise.bags import Bags, Matrix
+from bagwise.solvers.threads import borrowed_threads
 from bagwise.validation import as_bags, check_finite
 
 TILE_INSTANCES = 256
@@ -85,11 +84,8 @@ def for_each_tile(
         finally:  # After an error or Ctrl-C, the other threads take no further tile.
             is_over.set()
 
-    if n_threads == 1:
-        work()
-        return
     # joblib looks for results every 10 ms, which is a fifth of a whole small job.
-    with _thread_pools().limit(limits=1, user_api="blas"), ThreadPoolExecutor(n_threads) as pool:
+    with borrowed_threads(), ThreadPoolExecutor(n_threads) as pool:
         helpers = [pool.submit(work) for _ in range(n_threads - 1)]
         work()
         for helper in helpers:
@@ -106,8 +102,3 @@ def _runs(bags: Bags) -> list[slice]:
         runs.append(slice(start, max(stop, start + 1)))
         start = runs[-1].stop
     return sorted(runs, key=lambda run: offsets[run.start] - offsets[run.stop])
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
