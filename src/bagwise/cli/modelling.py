@@ -33,8 +33,6 @@ def fit(
     say_positive(facts["positive"])
     if facts["tuned"]:
         say(f"Tuning chose {as_settings(facts['tuned'])}.")
-    elif fitting.tune:
-        say(f"After tuning, the parameters are {as_settings(facts['params'])}.")
     say(f"Saved {name} to {output}.")
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import parallel_config
+from joblib import Parallel, delayed, parallel_config
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
@@ -21,6 +21,7 @@ from sklearn.model_selection import (
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from bagwise.bags import Dataset
+from bagwise.evaluation.calibration import calibrated, raw_scores
 from bagwise.evaluation.folds import (
     INNER_FOLDS,
     check_learnable,
@@ -30,7 +31,7 @@ from bagwise.evaluation.folds import (
 from bagwise.evaluation.inputs import as_dataset, labels_of, subset
 from bagwise.evaluation.outputs import check_threshold
 from bagwise.evaluation.pipeline import configure, tuning_grid
-from bagwise.evaluation.wrappers import find_estimator, parts, tuned_values
+from bagwise.evaluation.wrappers import find_estimator, parts
 from bagwise.parameters import check_integer
 
 
@@ -99,13 +100,13 @@ def fit_model(
     if threshold is not None and recipe.pos_label is None:
         raise ValueError("Only a two-class model can hold a threshold; give it when predicting.")
     if (fold := train_test_fold(data)) is None:
-        fitted, _ = recipe.fit(data, n_jobs=n_jobs)
+        fitted = recipe.fit(data, n_jobs=n_jobs)
     else:
         check_learnable(data, fold.train)
         if len(fold.test):
             warnings.warn(f"The split's {len(fold.test)} test bags are left out.", stacklevel=2)
         data = subset(data, fold.train)
-        fitted, _ = recipe.fit(data, fold.validation, n_jobs)
+        fitted = recipe.fit(data, fold.validation, n_jobs)
     if threshold is None:
         return fitted
     return FixedThresholdClassifier(
@@ -133,20 +134,24 @@ class Recipe:
 
     def fit(
         self, data: Dataset, validation: np.ndarray | None = None, n_jobs: int | None = None
-    ) -> tuple[Any, dict[str, Any]]:
-        """A fitted copy of the model, and the values that tuning chose."""
+    ) -> Any:
+        """A fitted copy of the model."""
+        folds = inner_folds(data, self.seed, "Calibration") if self.calibrate else []
         model = clone(self.model)
         _, estimator = find_estimator(model)
         if self.grid:
-            model = _fit(self._search(model, data, validation, n_jobs), data)
-        elif not self.calibrate:
-            if estimator is not None and getattr(estimator, "n_jobs", 0) is None:
-                estimator.set_params(n_jobs=n_jobs)
-            model = _fit(model, data)
-        chosen = tuned_values(model) if self.grid or not self.calibrate else {}
-        if self.calibrate:
-            model = self._calibrated(model.best_estimator_ if self.grid else model, data, n_jobs)
-        return model, chosen
+            model = self._search(model, data, validation, n_jobs)
+        elif estimator is not None and getattr(estimator, "n_jobs", 0) is None:
+            estimator.set_params(n_jobs=n_jobs)
+        model = _fit(model, data)
+        if not self.calibrate:
+            return model
+        chosen = model.best_estimator_ if self.grid else self.model
+        scores = Parallel(n_jobs, prefer="threads")(
+            delayed(_held_out_scores)(chosen, data, train, test) for train, test in folds
+        )
+        order = np.concatenate([test for _, test in folds])
+        return calibrated(model, np.concatenate(scores), labels_of(data)[order])
 
     def _search(
         self, model: Any, data: Dataset, validation: np.ndarray | None, n_jobs: int | None
@@ -159,18 +164,6 @@ class Recipe:
         return GridSearchCV(
             model, self.grid, scoring=scoring, cv=cv, n_jobs=n_jobs, error_score="raise"
         )
-
-    def _calibrated(self, model: Any, data: Dataset, n_jobs: int | None) -> CalibratedClassifierCV:
-        cv = inner_folds(data, self.seed, "Calibration")
-        fitted = _fit(CalibratedClassifierCV(model, cv=cv, ensemble=False, n_jobs=n_jobs), data)
-        sigmoids = fitted.calibrated_classifiers_[0].calibrators
-        if any(np.diff(sigmoid.predict(np.array([0.0, 1.0]))) < 0 for sigmoid in sigmoids):
-            warnings.warn(
-                "On held-out bags the scores were worse than chance, so the probability falls "
-                "as the score rises; trust neither.",
-                stacklevel=2,
-            )
-        return fitted
 
 
 def make_recipe(
@@ -199,6 +192,10 @@ def make_recipe(
     recipe = Recipe(model, grid, pos_label, probability, seed)
     check_threshold(threshold, pos_label is not None or is_multilabel, recipe.gives_probability)
     return recipe
+
+
+def _held_out_scores(model: Any, data: Dataset, train: np.ndarray, test: np.ndarray) -> np.ndarray:
+    return raw_scores(_fit(clone(model), subset(data, train)), data.bags[test])
 
 
 def _fit(model: Any, data: Dataset) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import Normalizer, StandardScaler
@@ -72,6 +73,7 @@ def configure(
     pos_label = _positive(labels_of(data), pos_label)
     if estimator is not None:
         estimator.set_params(pos_label=pos_label)
+        _check_labels_kept(model, labels_of(data), pos_label)
     return model, pos_label
 
 
@@ -112,3 +114,14 @@ def _positive(labels: np.ndarray, pos_label: Any) -> Any:
             f"A positive label needs two classes, but there are {count}, each positive in its turn."
         )
     return None
+
+
+def _check_labels_kept(model: Any, labels: np.ndarray, pos_label: Any) -> None:
+    if pos_label is None or np.unique(labels).tolist() == [0, 1]:
+        return
+    for part in parts(model).values():
+        if isinstance(part, CalibratedClassifierCV) and part.ensemble is False:
+            raise ValueError(
+                "CalibratedClassifierCV(ensemble=False) renumbers the labels, and so loses the "
+                "positive one; pass the model without it, and probability=True."
+            )

@@ -89,7 +89,7 @@ class Evaluation:
     @cached_property
     def auc(self) -> float:
         """The area under the ROC curve, averaged over folds, then over classes or labels."""
-        return _mean_area(self._rankings)
+        return _mean_area(self._rank(self._truth, self._ranked_scores, self._sizes))
 
     @cached_property
     def instance_auc(self) -> float:
@@ -189,8 +189,13 @@ class Evaluation:
         return table[[*keys, "prediction", "score", "wrong", "tested"]].reset_index(drop=True)
 
     def roc(self) -> tuple[np.ndarray, np.ndarray]:
-        """False and true positive rates, averaged as `auc` is. Empty if that is NaN."""
-        curves = [metrics.mean_roc(parts) for parts in self._rankings if parts]
+        """False and true positive rates, averaged over repeats, then over classes or labels.
+
+        A fold is too small for a curve of its own, so the folds of a repeat are pooled. The area
+        can therefore differ a little from `auc`. Empty if that is NaN.
+        """
+        rankings = self._rank(self._truth, self._ranked_scores, self._sizes, pooled=True)
+        curves = [metrics.mean_roc(parts) for parts in rankings if parts]
         if not curves:
             return np.empty(0), np.empty(0)
         return curves[0][0], np.mean([true_rates for _, true_rates in curves], axis=0)
@@ -258,21 +263,23 @@ class Evaluation:
             return (on_side & (self._calls == side)).sum(axis=0) / on_side.sum(axis=0)
 
     @cached_property
-    def _rankings(self) -> list[list[tuple[np.ndarray, np.ndarray]]]:
+    def _ranked_scores(self) -> np.ndarray:
         outputs = [trial.outputs for trial in self._trials]
-        scores = [
-            each.scores if each.probabilities is None else each.probabilities for each in outputs
-        ]
-        return self._rank(self._truth, np.concatenate(scores), self._sizes)
+        return np.concatenate(
+            [each.scores if each.probabilities is None else each.probabilities for each in outputs]
+        )
 
-    def _rank(self, truth: np.ndarray, scores: np.ndarray, sizes: list[int]) -> list[list[Any]]:
+    def _rank(
+        self, truth: np.ndarray, scores: np.ndarray, sizes: list[int], pooled: bool = False
+    ) -> list[list[tuple[np.ndarray, np.ndarray]]]:
         """For each column, the (truth, scores) of each set of rows that is ranked together."""
         fold_of = np.repeat(np.arange(len(sizes)), sizes)
         repeat_of = self.folds["repeat"].to_numpy()[fold_of]
+        part_of = repeat_of if pooled else fold_of
         return [
             [
                 (sides[rows], values[rows])
-                for rows in metrics.ranking_parts(sides, fold_of, repeat_of)
+                for rows in metrics.ranking_parts(sides, part_of, repeat_of)
             ]
             for sides, values in zip(truth.T, scores.T, strict=True)
         ]

@@ -25,6 +25,7 @@ from bagwise.evaluation.wrappers import (
     is_multilabel,
     model_name,
     positive_label,
+    tuned_values,
 )
 from bagwise.segments import segment_max, segment_split
 
@@ -171,10 +172,10 @@ def _run_fold(
     recipe: Recipe, data: Dataset, fold: Fold, threshold: float | None, n_jobs: int | None
 ) -> Trial:
     start = perf_counter()
-    model, tuned = recipe.fit(subset(data, fold.train), fold.validation, n_jobs)
+    model = recipe.fit(subset(data, fold.train), fold.validation, n_jobs)
     seconds = perf_counter() - start
     trial = _test(model, data, fold, _classes(data), recipe.pos_label, threshold)
-    return replace(trial, tuned=tuned, fit_seconds=seconds)
+    return replace(trial, tuned=tuned_values(model), fit_seconds=seconds)
 
 
 def _test(

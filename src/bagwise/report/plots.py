@@ -46,7 +46,7 @@ def plot_accuracy(results: Evaluation | Sequence[Evaluation], ax: Axes | None = 
 
 
 def plot_roc(results: Evaluation | Sequence[Evaluation], ax: Axes | None = None) -> Axes:
-    """Each model's ROC curve, averaged over folds and, with more than two classes, over those."""
+    """Each model's ROC curve on its held-out bags; with more than two classes, their mean."""
     ax = _axes(ax)
     ax.plot([0, 1], [0, 1], color=GREY, linewidth=1, linestyle=":")
     lines, names = [], []
@@ -54,8 +54,8 @@ def plot_roc(results: Evaluation | Sequence[Evaluation], ax: Axes | None = None)
         turn, colour = divmod(index, len(COLOURS))
         style = ("-", "--", "-.")[turn % 3]
         lines += ax.plot(*result.roc(), color=COLOURS[colour], linestyle=style, linewidth=1.8)
-        names.append(f"{_text(result.model)} ({result.auc:.3f})")
-    ax.legend(lines, names, loc="lower right", frameon=False, title="AUC", fontsize="small")
+        names.append(_text(result.model))
+    ax.legend(lines, names, loc="lower right", frameon=False)
     ax.set(xlim=(-0.02, 1), ylim=(0, 1.02), xlabel="1 − specificity", ylabel="Sensitivity")
     return ax
 
@@ -101,7 +101,7 @@ def plot_bag_scores(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     Parameters
     ----------
     table : DataFrame
-        From `explain_table`. Beyond 5,000 instances, an even sample of them is drawn.
+        From `explain_table`. Beyond 5,000 instances, the low-scoring ones are thinned out.
     """
     ax = _axes(ax)
     entry = entry_numbers(table)
@@ -109,7 +109,11 @@ def plot_bag_scores(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     places = bag_scores.rank(method="first", ascending=False).to_numpy()[entry]
     scores, is_witness = table["score"].to_numpy(), table["witness"].to_numpy(dtype=bool)
     others = np.flatnonzero(~is_witness)
-    others = others[:: len(others) // MAX_DOTS + 1]
+    if len(others) > MAX_DOTS:
+        # The few high scores are the ones that matter, so only the rest are thinned out.
+        others = others[np.argsort(-scores[others])]
+        high, low = np.split(others, [MAX_DOTS // 2])
+        others = np.r_[high, low[:: len(low) // len(high) + 1]]
     dots: dict[str, Any] = {"linewidths": 0, "rasterized": len(table) > 1000}
     ax.scatter(places[others], scores[others], s=9, color=GREY, label="Other instances", **dots)
     ax.scatter(places[is_witness], scores[is_witness], s=16, color=RED, label="Witness", **dots)
