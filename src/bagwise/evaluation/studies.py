@@ -85,7 +85,8 @@ def evaluate(
     Examples
     --------
     >>> from bagwise.datasets import make_bags
-    >>> result = evaluate("bag-misvm", make_bags(40, shift=8, random_state=0), folds=4)
+    >>> data = make_bags(40, shift=8, random_state=0)
+    >>> result = evaluate("bag-misvm", data, folds=4, params={"kernel": "linear"})
     >>> result.accuracy > 0.9, len(result.predictions)
     (True, 40)
     """
@@ -142,8 +143,8 @@ def evaluate_fitted(
     --------
     >>> from bagwise.datasets import make_bags
     >>> from bagwise.evaluation import fit_model
-    >>> model = fit_model("bag-misvm", make_bags(40, shift=8, random_state=0))
-    >>> evaluate_fitted(model, make_bags(30, shift=8, random_state=1)).auc > 0.9
+    >>> model = fit_model("bag-misvm", make_bags(40, random_state=0), params={"kernel": "linear"})
+    >>> evaluate_fitted(model, make_bags(50, random_state=1)).auc > 0.9
     True
     """
     start = perf_counter()
