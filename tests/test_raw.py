@@ -61,3 +61,7 @@ def test_an_unusable_file_is_named(tmp_path, content, fault):
 def test_mistakes_are_named(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+def test_file_names_that_repeat_get_their_folders():
+    assert Images(["pets/cats/1.jpg", "pets/dogs/1.png"]).ids.tolist() == ["cats/1", "dogs/1"]

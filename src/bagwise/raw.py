@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from numbers import Integral
 from os import PathLike
+from os.path import commonpath
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -84,7 +85,8 @@ class Documents(RawBags):
     items : sequence of str or pathlib.Path
         A string is the text itself. A path is a UTF-8 file, which is read now.
     ids : array of shape (n_documents,), optional
-        By default, when all are files, their names less the last suffix.
+        By default, when all are files, their names less the last suffix, with their folders if
+        names repeat.
 
     Examples
     --------
@@ -100,7 +102,7 @@ class Documents(RawBags):
             raise ValueError("Expected a list of documents, not a table; pass its text column.")
         super().__init__(items, ids=ids)
         if ids is None and all(isinstance(item, PathLike) for item in self):
-            self.ids = np.array([Path(path).stem for path in self], dtype=str)
+            self.ids = file_ids(self)
         for index, item in enumerate(self):
             is_file = isinstance(item, PathLike)
             text = self._items[index] = read_text(Path(item)) if is_file else item
@@ -122,7 +124,8 @@ class Images(RawBags):
         An array has the shape (height, width) or (height, width, channels), and holds whole
         numbers from 0 to 255, ``uint16`` values, or floats from 0 to 1.
     ids : array of shape (n_images,), optional
-        By default, when all are files, their names less the last suffix.
+        By default, when all are files, their names less the last suffix, with their folders if
+        names repeat.
 
     Examples
     --------
@@ -141,18 +144,29 @@ class Images(RawBags):
             )
         super().__init__(items, ids=ids)
         if ids is None and all(isinstance(item, str | PathLike) for item in self):
-            self.ids = np.array([Path(path).stem for path in self], dtype=str)
+            self.ids = file_ids(self)
 
     def _name(self, index: int) -> str:
         item = self[index]
         return str(item) if isinstance(item, str | PathLike) else super()._name(index)
 
 
-def read_text(path: Path) -> str:
+def file_ids(files: Iterable[Any]) -> np.ndarray:
+    """Names less the last suffix. If they repeat, as in cats/1 and dogs/1, folders are added."""
+    paths = [Path(file).absolute() for file in files]
+    if len({path.stem for path in paths}) == len(paths):
+        return np.array([path.stem for path in paths], dtype=str)
+    root = commonpath([path.parent for path in paths])
+    return np.array([(path.parent / path.stem).relative_to(root).as_posix() for path in paths])
+
+
+def read_text(path: Path, encoding: str = "utf-8") -> str:
+    """A file's text, with line ends as "\\n" and without a byte-order mark."""
+    advice = "save it as plain text in UTF-8, or tell bagwise.read its encoding (--encoding)"
     try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise ValueError(f"{path} is not UTF-8 text; save it as plain text in UTF-8.") from error
+        text = path.read_text(encoding).removeprefix("\ufeff")
+    except UnicodeError as error:
+        raise ValueError(f"{path} is not {encoding} text; {advice}.") from error
     if "\0" in text:
-        raise ValueError(f"{path} holds zero bytes, as no text does; save it as UTF-8 text.")
+        raise ValueError(f"{path} holds NUL bytes, so it is not {encoding} text; {advice}.")
     return text

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from bagwise.bags import Dataset
+from bagwise.formats.messages import listed
 from bagwise.raw import IMAGE_SUFFIXES, Images, read_text
 
 PRESENT, DIFFICULT, ABSENT = 1, 0, -1
@@ -36,8 +37,11 @@ def _is_tree(folder: Path) -> bool:
     return has_labels and (folder / "JPEGImages").is_dir()
 
 
-def read_voc(root: Path) -> Dataset:
-    """An image has a label if it shows such an object that is not marked difficult."""
+def read_voc(root: Path, classes: tuple[str, ...] = ()) -> Dataset:
+    """An image has a label if it shows such an object that is not marked difficult.
+
+    `classes` chooses among the labels; one alone gives a two-class set.
+    """
     files = _image_files(root / "JPEGImages")
     presence = _from_annotations(root) or _from_class_lists(root)
     if not any(presence.values()):
@@ -48,6 +52,9 @@ def read_voc(root: Path) -> Dataset:
         if absent := [name for name in ids if name not in held]:
             raise ValueError(f"The image {absent[0]!r} of {root} has no {what}.")
     names = sorted({name for image in ids for name in presence[image]})
+    if unknown := [name for name in classes if name not in names]:
+        raise ValueError(f"{root} has no object {unknown[0]!r}; it has {listed(names, 20)}.")
+    names = list(classes) or names
     table = np.array([[presence[image].get(name, ABSENT) for name in names] for image in ids])
     notes = [f"Read a PASCAL VOC tree: {len(ids)} images and {len(names)} classes of object."]
     if n_difficult := (table == DIFFICULT).sum():
@@ -56,8 +63,8 @@ def read_voc(root: Path) -> Dataset:
         notes.append(f"Left out {n_unused} images that are not annotated or in no split list.")
     return Dataset(
         Images([files[name] for name in ids], ids=ids),
-        labels=(table == PRESENT).astype(np.int64),
-        label_names=np.array(names),
+        labels=(table[:, 0] if len(names) == 1 else table).clip(min=0),
+        label_names=None if len(names) == 1 else np.array(names),
         splits=np.array([parts[name] for name in ids]) if len(set(parts.values())) > 1 else None,
         notes=(*notes, *split_note),
     )

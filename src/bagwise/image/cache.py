@@ -1,4 +1,4 @@
-"""Work that is done once per image: on disk by content, and with a progress bar."""
+"""Work that is done once per image, kept on disk by content."""
 
 import hashlib
 import os
@@ -6,13 +6,11 @@ import warnings
 import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from uuid import uuid4
 from zipfile import BadZipFile
 
 import numpy as np
-
-Item = TypeVar("Item")
 
 
 class FeatureCache:
@@ -60,15 +58,3 @@ def cache_folder() -> Path:
     import pooch
 
     return Path(pooch.os_cache("bagwise")) / "features"
-
-
-def tracked(items: Iterable[Item], total: int, title: str, *, show: bool) -> Iterable[Item]:
-    """The items, with a progress bar on standard error."""
-    if not show or total == 0:
-        return items
-    from rich.console import Console
-    from rich.progress import track
-
-    console = Console(stderr=True)
-    hidden = not (console.is_terminal or console.is_jupyter)
-    return track(items, title, total, console=console, transient=True, disable=hidden)

@@ -13,13 +13,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from bagwise.bags import Bags
 from bagwise.extras import require
-from bagwise.image.cache import FeatureCache, tracked
+from bagwise.image.cache import FeatureCache
 from bagwise.image.network import CHUNK, Network, weights_file
 from bagwise.image.pixels import file_digest, open_picture
 from bagwise.image.regions import RegionFeatures, region_bags
 from bagwise.image.segmentation import FEATURE_NAMES, Regions
 from bagwise.labels import as_labels
 from bagwise.parameters import check_integer, check_number
+from bagwise.progress import progress_bar
 from bagwise.raw import Images
 from bagwise.state import Array, Field, Maybe, Sizes, Value
 
@@ -154,10 +155,11 @@ class DeepRegionFeatures(RegionFeatures):
         cache = FeatureCache("deep", *recipe, enabled=self.cache)
         found: list[Any] = [cache.get(digest, ["features"]) for digest in digests]
         if missing := [index for index, arrays in enumerate(found) if arrays is None]:
-            done = self._embed(images, regions, missing)
-            for index, rows in tracked(done, len(missing), "Deep features", show=self.progress):
-                cache.put(digests[index], {"features": rows})
-                found[index] = [rows]
+            with progress_bar("Deep features", "images", show=self.progress) as report:
+                for done, (index, rows) in enumerate(self._embed(images, regions, missing), 1):
+                    cache.put(digests[index], {"features": rows})
+                    found[index] = [rows]
+                    report(done, len(missing))
         features = np.concatenate([rows for [rows] in found])
         names = [f"deep_{column}" for column in range(features.shape[1])]
         if self.hand_crafted:
@@ -229,7 +231,10 @@ class DeepRegionFeatures(RegionFeatures):
         targets = np.repeat(labels, [len(each.features) for each in regions], axis=0)
         network = Network(self.network, file, self.device)
         # The crops of a large set would not fit in memory, and cutting them anew is slow.
-        with TemporaryFile() as spill:
+        with (
+            TemporaryFile() as spill,
+            progress_bar("Fine-tuning", "steps", show=self.progress) as report,
+        ):
             for _, crops in self._crops(images, regions, range(len(images)), network.size):
                 spill.write(np.concatenate(crops).data)
             spill.flush()
@@ -240,7 +245,7 @@ class DeepRegionFeatures(RegionFeatures):
                 batch_size=batch_size,
                 learning_rate=learning_rate,
                 seed=check_random_state(self.random_state).randint(2**31 - 1),
-                track=lambda steps, total: tracked(steps, total, "Fine-tuning", show=self.progress),
+                report=report,
             )
         return network.weights(), losses
 

@@ -5,8 +5,9 @@ from safetensors files: timm's loader, left alone, would fall back on pickles.
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from bagwise.extras import require
 CHUNK = 32
 _MOMENTUM = 0.9
 _WEIGHT_DECAY = 5e-4
+# torch has one random generator, so folds that run in threads take turns with it.
+_GENERATOR = Lock()
 
 
 def weights_file(name: Any, weights: Any) -> Path:
@@ -65,7 +68,7 @@ class Network:
         self.device = _device(torch, device)
         try:
             # Building a model draws random weights, which must not move the user's generator.
-            with torch.random.fork_rng(devices=[]):
+            with _GENERATOR, torch.random.fork_rng(devices=[]):
                 source = {"state_dict": require("safetensors.torch", "vision").load_file(file)}
                 if not source["state_dict"]:  # timm would take that for no source at all.
                     raise RuntimeError("The file holds no tensors.")
@@ -101,7 +104,7 @@ class Network:
         batch_size: int,
         learning_rate: float,
         seed: int,
-        track: Callable[[Iterable[Any], int], Iterable[Any]],
+        report: Callable[[int, int], None],
     ) -> np.ndarray:
         """Train all layers under a new classifier, by SGD, and give each epoch's mean loss.
 
@@ -122,7 +125,8 @@ class Network:
             for batch in np.split(shuffle(n), range(batch_size, n, batch_size))
         )
         losses = np.zeros(epochs)
-        with torch.random.fork_rng(devices=[self.device] if self.device.type == "cuda" else []):
+        gpus = [self.device] if self.device.type == "cuda" else []
+        with _GENERATOR, torch.random.fork_rng(devices=gpus):
             torch.manual_seed(seed)
             head = torch.nn.Linear(self.embed(crops[:1]).shape[1], n_outputs).to(self.device)
             optimiser = torch.optim.SGD(
@@ -132,7 +136,7 @@ class Network:
                 weight_decay=_WEIGHT_DECAY,
             )
             self._train_mode()
-            for epoch, batch in track(batches, epochs * -(-n // batch_size)):
+            for step, (epoch, batch) in enumerate(batches, 1):
                 optimiser.zero_grad()
                 for part in np.split(batch, range(CHUNK, len(batch), CHUNK)):
                     loss = loss_of(head(self._forward(crops[part])), wanted[part.tolist()])
@@ -141,6 +145,7 @@ class Network:
                 if not np.isfinite(losses[epoch]):
                     raise ValueError("Fine-tuning diverged; lower learning_rate.")
                 optimiser.step()
+                report(step, epochs * -(-n // batch_size))
         self.model.eval()
         return losses
 

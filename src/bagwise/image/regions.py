@@ -9,10 +9,11 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
 from bagwise.bags import Bags
-from bagwise.image.cache import FeatureCache, tracked
+from bagwise.image.cache import FeatureCache
 from bagwise.image.pixels import content_digest, open_picture
 from bagwise.image.segmentation import BLOCK, FEATURE_NAMES, Regions, segment
 from bagwise.parameters import check_integer, check_number
+from bagwise.progress import progress_bar
 from bagwise.raw import Images
 from bagwise.segments import segment_offsets
 from bagwise.state import Field
@@ -135,9 +136,10 @@ class RegionFeatures(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         digests = list(self._map(lambda index: content_digest(images, index), range(len(images))))
         found: list[Any] = [cache.get(digest, Regions._fields) for digest in digests]
         missing = [index for index, arrays in enumerate(found) if arrays is None]
-        done = tracked(self._map(compute, missing), len(missing), "Regions", show=self.progress)
-        for index, arrays in zip(missing, done, strict=True):
-            found[index] = arrays
+        with progress_bar("Regions", "images", show=self.progress and bool(missing)) as report:
+            for done, arrays in enumerate(self._map(compute, missing)):
+                found[missing[done]] = arrays
+                report(done + 1, len(missing))
         return digests, [Regions(*arrays) for arrays in found]
 
     def _map(self, function: Any, indices: Sequence[int]) -> Any:

@@ -1,0 +1,29 @@
+"""A picture with one of its regions marked."""
+
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+
+from bagwise.extras import require
+from bagwise.image.pixels import open_picture, shrink
+from bagwise.image.regions import RegionFeatures
+from bagwise.raw import Images
+
+_INK = (255, 110, 0)
+_LINE = 2
+_VEIL = 0.6
+
+
+def outlined(step: RegionFeatures, image: Images, region: int, longest: int) -> Any:
+    """A small Pillow copy of one image, with a line round the region and the rest veiled."""
+    _, [regions] = step._segment(image)
+    pixels = np.array(shrink(open_picture(image, 0), longest))
+    rows, columns = (
+        (np.arange(small) + 0.5) * full // small
+        for small, full in zip(pixels.shape[:2], regions.size, strict=True)
+    )
+    inside = regions.labels(rows, columns) == region
+    pixels[~inside] = np.rint(pixels[~inside] * (1 - _VEIL) + 255 * _VEIL)
+    pixels[ndimage.binary_dilation(inside, iterations=_LINE) & ~inside] = _INK
+    return require("PIL.Image", "image").fromarray(pixels)
