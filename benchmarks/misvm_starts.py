@@ -13,13 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from bagwise import BagMISVM, InstanceMISVM, InstanceWise
 from bagwise.datasets import fetch, load_digit_bags, make_bags
 
-STARTS = [
-    (BagMISVM, "paper"),
-    (BagMISVM, "centroids"),
-    (BagMISVM, "labels"),
-    (InstanceMISVM, "paper"),
-    (InstanceMISVM, "witnesses"),
-]
+STARTS = [(kind, init) for kind in (BagMISVM, InstanceMISVM) for init in ("paper", "auto")]
 
 
 def problems():

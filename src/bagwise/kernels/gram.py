@@ -81,6 +81,8 @@ class InstanceGram(Gram):
 class LinearGram(InstanceGram):
     """Scores come from a weight vector, so there are no kernel rows to keep."""
 
+    is_linear = True
+
     def __init__(
         self, points: Points, kernel: InstanceKernel, largest_cap: float, budget: float
     ) -> None:

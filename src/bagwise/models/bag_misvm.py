@@ -30,10 +30,10 @@ class BagMISVM(MixedIntegerSVM):
     pos_label : label, optional
         Of two classes, the one that a single instance can cause. By default the greater number,
         or a word such as "active" or "yes".
-    init : {"centroids", "paper", "labels"}, default="centroids"
-        What chooses the first witnesses: an SVM between the centroids of all bags; as in the
-        paper, one between positive centroids and negative bags, unless its w vanishes; or
-        mi-SVM's solution.
+    init : {"auto", "paper"}, default="auto"
+        What chooses the first witnesses. "paper": an SVM between the positive bags' centroids
+        and the negative bags, unless its w vanishes. "auto": an SVM between the centroids of all
+        bags or, if the kernel is not linear and it leads lower, between their instances.
     search : {"alternate", "anneal", "exact"}, default="alternate"
         The paper's heuristic; deterministic annealing, which needs no `init`; or branch and bound.
     n_init : int, default=1
@@ -88,10 +88,10 @@ class BagMISVM(MixedIntegerSVM):
 
     _problem_kind = WitnessProblem
     _starters: ClassVar[dict[str, Starter]] = {
+        "auto": starts.auto,
         "paper": starts.positive_centroids,
-        "centroids": starts.all_centroids,
-        "labels": starts.label_solution,
     }
+    _further_starters = (starts.label_solution,)
 
     def __init__(
         self,
@@ -103,7 +103,7 @@ class BagMISVM(MixedIntegerSVM):
         coef0: float = 0.0,
         class_weight: dict[Any, float] | str | None = None,
         pos_label: Any = None,
-        init: str = "centroids",
+        init: str = "auto",
         search: str = "alternate",
         n_init: int = 1,
         max_iter: int = 200,

@@ -35,7 +35,7 @@ class InstanceMISVM(MixedIntegerSVM):
     pos_label : label, optional
         Of two classes, the one that a single instance can cause. By default the greater number,
         or a word such as "active" or "yes".
-    init : {"witnesses", "paper"}, default="witnesses"
+    init : {"auto", "paper"}, default="auto"
         The first labels: those that MI-SVM's solution gives or, as in the paper, each bag's own.
     search : {"alternate", "anneal", "exact"}, default="alternate"
         The paper's heuristic; deterministic annealing, which needs no `init`; or branch and bound.
@@ -95,7 +95,7 @@ class InstanceMISVM(MixedIntegerSVM):
     _problem_kind = LabelProblem
     _starters: ClassVar[dict[str, Starter]] = {
         "paper": starts.bag_labels,
-        "witnesses": starts.witness_solution,
+        "auto": starts.auto,
     }
 
     def __init__(
@@ -108,7 +108,7 @@ class InstanceMISVM(MixedIntegerSVM):
         coef0: float = 0.0,
         class_weight: dict[Any, float] | str | None = None,
         pos_label: Any = None,
-        init: str = "witnesses",
+        init: str = "auto",
         search: str = "alternate",
         n_init: int = 1,
         max_iter: int = 200,

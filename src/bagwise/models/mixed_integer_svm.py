@@ -45,6 +45,7 @@ class MixedIntegerSVM(KernelMachine):
 
     _problem_kind: ClassVar[type[Problem]]
     _starters: ClassVar[dict[str, Starter]]
+    _further_starters: ClassVar[tuple[Starter, ...]] = ()
     _state: ClassVar[dict[str, Field]] = KernelMachine._state | {
         "objective_": PerClass(),
         "lower_bound_": PerClass(),
@@ -105,7 +106,7 @@ class MixedIntegerSVM(KernelMachine):
     def _choose_starters(self, bags: Bags) -> list[Starter]:
         named = sorted(self._starters, key=lambda name: name != self.init)
         starters = [self._starters[name] for name in named]
-        starters.append(partial(remote_instances, instances=bags.instances))
+        starters += [*self._further_starters, partial(remote_instances, instances=bags.instances)]
         count = self.n_init
         if self.search == "anneal":
             starters.insert(0, anneal)

@@ -21,6 +21,7 @@ class Gram(ABC):
     n_points: int
     max_block: int
     """The most points that `block` takes."""
+    is_linear = False
 
     @abstractmethod
     def block(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

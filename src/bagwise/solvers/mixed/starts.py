@@ -13,32 +13,46 @@ from bagwise.solvers.svm import Dual, Solution
 
 Kind = TypeVar("Kind", bound=Problem)
 
-_OTHER_METHOD = Alternation(max_iter=50)
-_MAX_NEGATIVES = 4096
+_PRELUDE = Alternation(max_iter=50)
+_SAMPLE_PER_SIDE = 1024
 
 
 def positive_centroids(problem: Problem) -> Start:
     """The paper's start for MI-SVM: each positive bag's centroid stands in for its witness.
 
     When the positive centroids lie among the negative instances, that SVM's optimum is w = 0,
-    and rounding noise would choose the witnesses. Then we start from all centroids instead.
+    and rounding noise would choose the witnesses. Then we take the default start instead.
     """
     solution = problem.solve_roughly(problem.dual(problem.centroids[problem.positive]))
     if np.ptp(solution.scores) < 20 * min(problem.tol, 1e-3):
-        return all_centroids(problem)
+        return auto(problem)
     return _from_solution(problem, solution)
 
 
 def all_centroids(problem: Problem) -> Start:
-    """An SVM between the centroids of positive and of negative bags.
+    """An SVM between the centroids of positive and of negative bags."""
+    return _from_balanced_svm(problem, problem.centroids, np.arange(len(problem.positive)))
 
-    Both sides get the same total cost, so that w vanishes only if their means are equal.
+
+def all_instances(problem: Problem) -> Start:
+    """An SVM in which instances, or an even sample of them, have their bags' labels."""
+    sides = problem.candidates, problem.negatives
+    points = np.concatenate([_sample(side, _SAMPLE_PER_SIDE) for side in sides])
+    return _from_balanced_svm(
+        problem, points, np.searchsorted(problem.offsets, points, "right") - 1
+    )
+
+
+def auto(problem: Problem) -> Start:
+    """The default for MI-SVM, and through MI-SVM's solution for mi-SVM.
+
+    Under a linear kernel a centroid stands for its bag. Under others it may resemble none of
+    the instances, so we also descend from `all_instances`, and take the lower objective.
     """
-    positive, costs = problem.positive, problem.costs
-    side_totals = np.where(positive, costs[positive].sum(), costs[~positive].sum())
-    caps = costs * side_totals.min() / side_totals
-    solution = problem.solve_roughly(Dual(problem.centroids, np.where(positive, 1, -1), caps))
-    return Start(problem.best_selection(solution.outputs))
+    witness_problem = _recast(problem, WitnessProblem)
+    starters = [all_centroids] if problem.gram.is_linear else [all_centroids, all_instances]
+    solutions = [_PRELUDE.roughly(witness_problem, each(witness_problem))[0] for each in starters]
+    return _from_solution(problem, min(solutions, key=witness_problem.objective))
 
 
 def bag_labels(problem: Problem) -> Start:
@@ -46,23 +60,16 @@ def bag_labels(problem: Problem) -> Start:
     return Start(np.ones(len(problem.candidates), np.int8))
 
 
-def witness_solution(problem: Problem) -> Start:
-    """For mi-SVM: the labels that MI-SVM's solution gives."""
-    other = _recast(problem, WitnessProblem)
-    return _from_solution(problem, _OTHER_METHOD.roughly(other, all_centroids(other))[0])
-
-
 def label_solution(problem: Problem) -> Start:
     """For MI-SVM: the witnesses that mi-SVM's solution gives."""
     other = _recast(problem, LabelProblem)
-    return _from_solution(problem, _OTHER_METHOD.roughly(other, bag_labels(other))[0])
+    return _from_solution(problem, _PRELUDE.roughly(other, bag_labels(other))[0])
 
 
 def remote_instances(problem: Problem, instances: Any) -> Start:
     """In each positive bag, only the instance farthest from every negative one is positive."""
-    stride = -(-len(problem.negatives) // _MAX_NEGATIVES)
     _, distances = pairwise_distances_argmin_min(
-        instances[problem.candidates], instances[problem.negatives[::stride]]
+        instances[problem.candidates], instances[_sample(problem.negatives, 4 * _SAMPLE_PER_SIDE)]
     )
     return _from_ranking(problem, distances)
 
@@ -70,6 +77,18 @@ def remote_instances(problem: Problem, instances: Any) -> Start:
 def random_instances(problem: Problem, seed: int) -> Start:
     """In each positive bag, one instance at random is positive."""
     return _from_ranking(problem, np.random.default_rng(seed).random(len(problem.candidates)))
+
+
+def _from_balanced_svm(problem: Problem, points: np.ndarray, bags: np.ndarray) -> Start:
+    """Both sides get the same total cost, so that w vanishes only if their means are equal."""
+    positive, costs = problem.positive[bags], problem.costs[bags]
+    side_totals = np.where(positive, costs[positive].sum(), costs[~positive].sum())
+    dual = Dual(points, np.where(positive, 1, -1), costs * side_totals.min() / side_totals)
+    return Start(problem.best_selection(problem.solve_roughly(dual).outputs))
+
+
+def _sample(points: np.ndarray, count: int) -> np.ndarray:
+    return points if len(points) <= count else points[np.arange(count) * len(points) // count]
 
 
 def _from_solution(problem: Problem, solution: Solution) -> Start:
