@@ -114,7 +114,7 @@ def _values(line: str, expected: int, place: str) -> list[str]:
         values.pop()
     if len(values) != expected:
         raise ValueError(
-            f"There are {counted(len(values), 'value')} in {place}, "
+            f"Found {counted(len(values), 'value')} in {place}, "
             f"but the header declares {counted(expected, 'attribute')}."
         )
     return values

@@ -31,7 +31,7 @@ def read_c45(path: Path, options: Options) -> Dataset:
     for number, row in rows.items():
         if len(row) != len(names):
             raise ValueError(
-                f"There are {counted(len(row), 'value')} in row {number} of {path.name}, but its "
+                f"Found {counted(len(row), 'value')} in row {number} of {path.name}, but its "
                 f".names file declares {counted(len(attributes), 'attribute')} and a class."
             )
     columns = named_columns(names, text_columns(rows.values(), len(names)), path.name)

@@ -39,10 +39,15 @@ class Coded:
 
     @classmethod
     def of(cls, table: Table, name: str) -> "Coded":
-        text = as_text(table.columns[name])
-        distinct = pc.unique(text)
-        codes = np.asarray(pc.index_in(text, distinct))
-        typed = cls(distinct.to_numpy(zero_copy_only=False), codes)
+        if name not in table.coded:
+            table.coded[name] = cls._encode(table.columns[name])
+        return table.coded[name]
+
+    @classmethod
+    def _encode(cls, column: Any) -> "Coded":
+        encoded = as_text(column).combine_chunks().dictionary_encode()
+        distinct = encoded.dictionary
+        typed = cls(distinct.to_numpy(zero_copy_only=False), encoded.indices.to_numpy())
         if pc.all(pc.string_is_ascii(distinct)).as_py():
             return typed
         # macOS writes an accent as a character of its own; it is the same name.

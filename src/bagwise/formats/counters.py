@@ -14,32 +14,43 @@ _LEAST_ROWS = 10
 
 
 def is_whole(column: Any) -> bool:
-    def all_whole(part: Any) -> bool:
-        return pc.all(pc.match_substring_regex(as_text(part), r"^\d{1,15}([.,]0*)?$")).as_py()
-
-    return all_whole(column[:8]) and all_whole(column)
+    """Whether every value is one of 0, 1, 2, ..."""
+    return _whole_numbers(column[:8]) is not None and _whole_numbers(column) is not None
 
 
 def counts_rows(column: Any) -> bool:
     """Whether a column numbers the rows from 0 or from 1, in any order."""
-    places = _places(column)
-    return places is not None and bool((np.bincount(places) == 1).all())
+    top = _whole_numbers(column[:8])
+    if len(column) < _LEAST_ROWS or top is None or len(set(top)) < len(top):
+        return False
+    return _counts(column, np.zeros(len(column), dtype=np.int64))
 
 
 def counts_instances(column: Any, bags: Coded) -> bool:
     """Whether a column numbers each bag's rows from 0 or from 1, in any order."""
-    places = _places(column)
-    if places is None or not places.any():
+    top = _whole_numbers(column[:8])
+    if len(column) < max(_LEAST_ROWS, len(bags.values) + 1) or top is None:
         return False
-    offsets = segment_offsets(np.bincount(bags.codes))
-    expected = np.arange(len(places)) - segment_repeat(offsets[:-1], offsets)
-    return np.array_equal(places[np.lexsort((places, bags.codes))], expected)
+    return len(set(zip(bags.codes, top, strict=False))) == len(top) and _counts(column, bags.codes)
 
 
-def _places(column: Any) -> np.ndarray | None:
-    """The column counted from 0, if its values could be places in it."""
-    if len(column) < _LEAST_ROWS or not is_whole(column):
+def _counts(column: Any, codes: np.ndarray) -> bool:
+    values = _whole_numbers(column)
+    if values is None or (first := values.min()) > 1:
+        return False
+    sizes = np.bincount(codes)
+    if values.sum() != (sizes * (sizes - 1) // 2 + first * sizes).sum():
+        return False
+    offsets = segment_offsets(sizes)
+    places = np.arange(len(values)) - segment_repeat(offsets[:-1], offsets)
+    return np.array_equal(values[np.lexsort((values, codes))], places + first)
+
+
+def _whole_numbers(column: Any) -> np.ndarray | None:
+    if not (pa.types.is_floating(column.type) or pa.types.is_integer(column.type)):
+        column = pc.replace_substring(as_text(column), ",", ".")
+    try:
+        values = pc.cast(column, pa.float64(), safe=False).to_numpy()
+    except pa.ArrowInvalid:
         return None
-    digits = pc.replace_substring_regex(as_text(column), "[.,].*", "")
-    values = pc.cast(digits, pa.int64()).to_numpy()
-    return values - values.min() if values.min() <= 1 and values.max() <= len(values) else None
+    return values if ((values >= 0) & (values == np.floor(values))).all() else None

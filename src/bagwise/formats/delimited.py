@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-from pyarrow import csv as arrow_csv
 
+from bagwise.formats.blocks import BlockReader
 from bagwise.formats.cells import is_number
 from bagwise.formats.grid import N_TOP_ROWS, Top, find_top, grid_table, text_columns
 from bagwise.formats.messages import counted, flag
+from bagwise.formats.names import folded, is_identifier, role_of
 from bagwise.formats.options import Options
-from bagwise.formats.streams import open_bytes, open_text
+from bagwise.formats.streams import open_text
 from bagwise.formats.table import Table
 
 # In order of precedence: a comma between semicolons or tabs is a decimal mark.
@@ -39,10 +39,13 @@ def read_delimited(path: Path, options: Options) -> Table:
         top = find_top(rows, options)
         below = [row for row in rows[top.n_rows :] if _is_data(row)]
         width = _usual_width(below) or len(top.names or "1")
-        top = _with_row_names(top, below, width, path.name)
-        is_plain = separator != " " and not any(f'{separator} "' in line for line in lines)
-        n_lines = top.n_rows + sum(cell.count("\n") for row in rows[: top.n_rows] for cell in row)
-        columns = _read_regular(path, options, separator, n_lines, width) if is_plain else None
+        top = _with_row_names(top, below, width, separator, path.name)
+        numeric, mark = _numeric_columns(top, below, width, separator, options)
+        columns = None
+        if separator != " " and not any(f'{separator} "' in line for line in lines):
+            n_lines = sum(1 + "".join(row).count("\n") for row in rows[: top.n_rows])
+            blocks = BlockReader(path, options.encoding, separator, mark, n_lines, width)
+            columns = (blocks.columns(numeric) if numeric else None) or blocks.columns([])
         if columns is None:
             columns, numbers = _read_irregular(path, options, separator, top, width)
         else:
@@ -52,7 +55,8 @@ def read_delimited(path: Path, options: Options) -> Table:
     table = grid_table(path.name, top, columns, numbers)
     header = "a header" if table.has_header else "no header"
     layout = f"Text separated by {SEPARATORS[separator]}, with {header}."
-    return replace(table, separator=separator, notes=(layout, *table.notes))
+    notes = (layout, *table.notes)
+    return replace(table, separator=separator, has_decimal_commas=mark == ",", notes=notes)
 
 
 def _find_separator(lines: list[str]) -> str:
@@ -78,6 +82,7 @@ def _find_separator(lines: list[str]) -> str:
 def _split(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iterator[list[str]]:
     if separator == " ":
         lines = (line.strip().replace("\t", " ") for line in lines)
+        lines = ("" if line.startswith(("%", "# ")) else line for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
@@ -89,14 +94,17 @@ def _usual_width(rows: list[list[str]]) -> int:
     return Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
 
 
-def _with_row_names(top: Top, rows: list[list[str]], width: int, source: str) -> Top:
+def _with_row_names(
+    top: Top, rows: list[list[str]], width: int, separator: str, source: str
+) -> Top:
     """Line the header up with the rows. R leaves out the name above its column of row names."""
     if top.names is None:
         return top
     n_names = len(top.names)
     overhang = [row for row in rows if any(map(str.strip, row[n_names:]))]
     if 2 * len(overhang) > len(rows):
-        if width == n_names + 1 and len({row[0] for row in rows}) == len(rows) == len(overhang):
+        row_names = {row[0] for row in rows if row[0].isdigit() or separator != ","}
+        if width == n_names + 1 and len(row_names) == len(rows) == len(overhang):
             return replace(top, names=["", *top.names])
         hint = "; a number with a decimal comma needs quotes" * is_number(overhang[0][-1].strip())
         raise ValueError(
@@ -111,31 +119,31 @@ def _with_row_names(top: Top, rows: list[list[str]], width: int, source: str) ->
     return top
 
 
-def _read_regular(
-    path: Path, options: Options, separator: str, n_skipped: int, width: int
-) -> list[Any] | None:
-    """Read with Arrow, which is fast but needs every row to be as wide as the rest."""
-    names = [str(at) for at in range(width)]
-    try:
-        with open_bytes(path) as stream:
-            columns = arrow_csv.read_csv(
-                stream,
-                arrow_csv.ReadOptions(
-                    column_names=names,
-                    skip_rows=n_skipped,
-                    block_size=max(2**22, min(2**13 * width, 2**26)),
-                    encoding=options.encoding,
-                ),
-                arrow_csv.ParseOptions(
-                    delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
-                ),
-                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-            ).columns
-    except (pa.ArrowInvalid, UnicodeError):
-        return None
-    # Arrow lets a quote that is never closed swallow the rest of the file.
-    is_whole = len(columns[-1]) and not re.search("[\r\n]", columns[-1][-1].as_py())
-    return columns if is_whole else None
+def _numeric_columns(
+    top: Top, rows: list[list[str]], width: int, separator: str, options: Options
+) -> tuple[list[int], str]:
+    """The columns that can only be features, and their decimal mark.
+
+    Arrow parses these as it reads, in half the time and memory that keeping their text takes.
+    """
+    sample = [row for row in rows[:5] if len(row) == width]
+    has_commas = any("," in cell and is_number(cell.strip()) for row in sample for cell in row)
+    mark = options.decimal or ("," if has_commas and separator == ";" else ".")
+    if not sample or (has_commas and mark == "."):
+        return [], mark
+    named = set(map(folded, options.named_columns))
+    if options.features == ():
+        places: Iterable[int] = ()
+    elif top.names is None:
+        places = (at for at in range(4, width - 1) if str(at + 1) not in named)
+    else:
+        places = (
+            at
+            for at, name in enumerate(top.names[:width])
+            if name and not (role_of(name) or is_identifier(name) or folded(name) in named)
+        )
+    plain = re.compile(rf" *(-?\d+([{mark}]\d+)?([eE][-+]?\d+)?)? *")
+    return [at for at in places if all(plain.fullmatch(row[at]) for row in sample)], mark
 
 
 def _read_irregular(
@@ -148,12 +156,12 @@ def _read_irregular(
 
     def fitting(rows: Iterable[list[str]]) -> Iterator[list[str]]:
         for number, row in islice(enumerate(rows, 1), top.n_rows, None):
-            if len(row) != width or (separator == " " and row[0] in _COMMENT):
+            if len(row) != width:
                 if not _is_data(row):
                     continue
                 if len(row) < width or any(map(str.strip, row[width:])):
                     raise ValueError(
-                        f"There are {counted(len(row), 'value')} in row {number} of {path.name}, "
+                        f"Found {counted(len(row), 'value')} in row {number} of {path.name}, "
                         f"where the table has {counted(width, 'column')}."
                     )
             numbers.append(number)

@@ -14,19 +14,14 @@ from bagwise.formats.messages import counted, quoted, warned
 from bagwise.formats.names import folded, role_of
 from bagwise.formats.options import Options
 from bagwise.formats.table import Table, named_columns
+from bagwise.labels import POSITIVE_WORDS
 
 N_TOP_ROWS = 100
 """The header is looked for in this many rows."""
 _N_TELLING_COLUMNS = 100
 _SUMMARIES = frozenset({"total", "totals", "grandtotal", "sum", "mean", "average"})
-_ALSO_LABELS = frozenset({"active", "positive", "toxic", "tumor", "tumour", "cancer", "case"}) | {
-    "y",
-    "no",
-    "musk",
-    "target",
-    "drug",
-    "response",
-}
+_ALSO_LABELS = POSITIVE_WORDS | {"no", "nr", "musk", "target", "drug", "response"}
+"""Names of roles that are also common labels, and so do not make a row a header."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +31,8 @@ class Top:
     names: list[str] | None
     n_rows: int
     notes: tuple[str, ...] = ()
+    has_index: bool = False
+    """Whether a table without names starts with a column that numbers its rows."""
 
 
 def find_top(rows: Sequence[list[str]], options: Options) -> Top:
@@ -49,22 +46,28 @@ def find_top(rows: Sequence[list[str]], options: Options) -> Top:
     numeric = _numeric_columns(body)
     wanted = {folded(name) for name in options.named_columns if not name.isdigit()}
 
+    roles = {at: _n_roles(row, wanted) for at, row in filled.items()}
+    plain = (at for at, row in filled.items() if roles[at] + _is_words(row, numeric) > 1)
+    plain_header = next(plain, -1)
+
     above: dict[int, tuple[int, int]] = {}
     start = len(rows)
     for at, row in filled.items():
-        n_roles = _n_roles(row, wanted)
-        is_remark = row[0].startswith(("#", "%")) and len(row) != len(body[-1])
-        if is_remark or (2 * _n_filled(row) <= typical and not above and n_roles < 2):
+        if row[0].startswith(("#", "%")) and len(row) != len(body[-1]):
             continue
-        if n_roles or _is_words(row, numeric):
-            above[at] = (n_roles, _n_filled(row))
-        elif above or _n_filled(row) > min(2, typical - 1):
+        is_preamble = at < plain_header or _is_title(row, typical, filled.get(at + 1, [""]))
+        if is_preamble and _n_filled(row) < typical and roles[at] < 2 and not above:
+            continue
+        if roles[at] or _is_words(row, numeric):
+            above[at] = (roles[at], _n_filled(row))
+        else:
             start = at
             break
     if not above:
         start = min(start, max(filled))
         if _is_column_numbers(filled[start], body):
-            return Top(None, start + 1, ("The first row only numbers the columns.",))
+            note = "The first row only numbers the columns."
+            return Top(None, start + 1, (note,), has_index=not filled[start][0])
         return Top(None, start, _skipped(sum(at < start for at in filled)))
 
     header = max(above, key=lambda at: above[at])
@@ -87,6 +90,7 @@ def grid_table(source: str, top: Top, columns: list[Any], rows: np.ndarray) -> T
     """Name the columns below `top`, and drop the rows and columns that only shape the page."""
     header = (top.names or []) + [""] * len(columns)
     kept = [at for at, column in enumerate(columns) if header[at] or not _is_blank(column)]
+    kept = kept[top.has_index :]
     if not kept or not len(rows):
         raise ValueError(f"{source} has no rows of data.")
     unnamed = {at: f"column {at + 1}" if top.names else str(at + 1) for at in kept}
@@ -113,6 +117,12 @@ def _n_filled(row: list[str]) -> int:
     return sum(map(bool, row))
 
 
+def _is_title(row: list[str], typical: int, next_row: list[str]) -> bool:
+    """Whether a row is a few words, as against an instance that lacks most of its values."""
+    is_short = 2 * _n_filled(row) <= typical
+    return is_short and not is_number(row[0]) and not (row[0] and row[0] == next_row[0])
+
+
 def _telling(row: list[str]) -> list[str]:
     """The ends of a wide row, where its ids and labels are."""
     half = _N_TELLING_COLUMNS // 2
@@ -128,12 +138,9 @@ def _numeric_columns(body: list[list[str]]) -> list[int]:
 
 
 def _n_roles(row: list[str], wanted: set[str]) -> int:
-    """How many cells are names of roles. Beside numbers, "active" is more likely a label."""
-    cells = _telling(row)
-    words = [cell for cell in cells if cell and not is_number(cell)]
-    doubtful = _ALSO_LABELS if len(words) < _n_filled(cells) else frozenset()
+    words = [cell for cell in _telling(row) if cell and not is_number(cell)]
     return sum(
-        folded(word) in wanted or (role_of(word) is not None and folded(word) not in doubtful)
+        folded(word) in wanted or (role_of(word) is not None and folded(word) not in _ALSO_LABELS)
         for word in words
     )
 
@@ -166,6 +173,8 @@ def _skipped(n_rows: int) -> tuple[str, ...]:
 
 
 def _is_blank(column: Any) -> bool:
+    if not pa.types.is_string(column.type):
+        return column.null_count == len(column)
     return not any(pc.any(pc.not_equal(as_text(part), "")).as_py() for part in (column[:8], column))
 
 
@@ -196,7 +205,7 @@ def _without_rows(table: Table, indices: np.ndarray) -> Table:
 def _without_summary(table: Table) -> Table:
     """Drop a last row of totals, which would otherwise be a bag named "Total"."""
     for column in table.columns.values():
-        if word := column[-1].as_py().strip():
+        if word := as_text(column[-1:])[0].as_py():
             if (
                 folded(word) not in _SUMMARIES
                 or pc.index(column, column[-1]).as_py() < len(table) - 1

@@ -69,7 +69,7 @@ def _as_wide_as_the_model(table: Table, layouts: list[_Layout], options: Options
     width = len(table.names)
     n_other = width - len({*options.named_columns, *options.ignore}) - (options.n_features or 0)
     fitting = [each for each in layouts if len(each.positions) == n_other]
-    if not fitting or (n_other == 1 and width > 2 and _has_repeated_bags(table)):
+    if not fitting or (n_other != 2 and width > 2 and _has_repeated_bags(table)):
         raise ValueError(
             f"{table.source} has {counted(max(width - 2, 0), 'feature')} after its label and bag "
             f"columns, but the model was fitted on {options.n_features}."
@@ -110,16 +110,15 @@ def _fits(table: Table, layout: _Layout) -> bool:
     bags = Coded.of(table, names["bag"])
     if "index" in names and not counts_rows(table.columns[names["index"]]):
         return False
-    if "instance_label" in names:
-        pairs = bags.codes * np.int64(len(table)) + Coded.of(table, names["instance"]).codes
-        if len(np.unique(pairs)) < len(table) or any(
-            first_measurement(label_column(table, names[role])) is not None
-            for role in ("instance", "instance_label")
-        ):
-            return False
-    elif "instance" in names:
+    if "instance" in names:
         ids = table.columns[names["instance"]]
-        if holds_numbers(ids) and not (counts_rows(ids) or counts_instances(ids, bags)):
+        is_id = not holds_numbers(ids) or counts_rows(ids) or counts_instances(ids, bags)
+        if "instance_label" in names:
+            truth = label_column(table, names["instance_label"])
+            pairs = bags.codes * np.int64(len(table)) + Coded.of(table, names["instance"]).codes
+            is_id = is_id or (len(np.unique(pairs)) == len(table) and len(truth.values) <= 3)
+            is_id = is_id and first_measurement(truth) is None
+        if not is_id:
             return False
     if "label" not in names:
         return True

@@ -74,10 +74,17 @@ def match_labels(ids: Sequence[str], options: Options, what: str = "bag") -> Mat
 
 def with_labels(data: Dataset, options: Options) -> Dataset:
     """The data set with the labels of ``options.labels``, less the bags that have none."""
+    own = {"groups": data.groups, "splits": data.splits}
+    options = replace(
+        options,
+        group=options.group if data.groups is None else None,
+        split=options.split if data.splits is None else None,
+    )
     match = match_labels(np.asarray(data.bags.ids).tolist(), options)
     truth = data.instance_labels
     return Dataset(
         data.bags if len(match.kept) == len(data.bags) else data.bags[match.kept],
+        **{name: values[match.kept] for name, values in own.items() if values is not None},
         **match.fields,
         instance_labels=None if truth is None else [truth[at] for at in match.kept],
         notes=(*data.notes, *match.notes),
@@ -91,7 +98,8 @@ def _label_table(options: Options) -> Table:
         source = pd.DataFrame(pairs, columns=["bag", "label"])
     elif isinstance(source, list | tuple | np.ndarray):
         raise ValueError("labels must say which bag has which: pass a table, or a dict by bag id.")
-    return read_table(source, replace(options, sheet=None))
+    # With no features, every column stays as typed.
+    return read_table(source, replace(options, sheet=None, features=()))
 
 
 def _key_column(table: Table, position: dict[str, int], options: Options, what: str) -> str:
@@ -99,11 +107,8 @@ def _key_column(table: Table, position: dict[str, int], options: Options, what: 
     named = None if options.bag is None else table.find(options.bag)
     if options.bag is not None and what != "bag":
         named = table.require(options.bag)
-    names = (
-        [named]
-        if named
-        else [*open_columns(table, options), *filter(None, [table.find(options.group or "")])]
-    )
+    # A patient with one slide may be both the group and the bag.
+    names = [named] if named else open_columns(table, replace(options, group=None))
     scores = {
         name: (
             sum(_bag_named(value, position) in position for value in Coded.of(table, name).values),

@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from contextlib import suppress
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -169,11 +170,24 @@ def _load(path: Path) -> dict[str, Any]:
     with decoding(path, "a MATLAB file"):
         if version == 1:
             _check_elements(path)
+        # SciPy cannot list a file with a class object, which is refused in its turn.
+        with suppress(TypeError):
+            shapes = [each[1] for each in matlab.whosmat(path) if each[2] in ("cell", "struct")]
+            check_expansion(path, 8 * sum(map(prod, shapes)))
         variables = matlab.loadmat(path, spmatrix=False)
-        for value in variables.values():
-            if sparse.issparse(value) and value.format == "csc":
-                value.check_format(full_check=True)
+        _check_sparse(list(variables.values()))
     return {name: value for name, value in variables.items() if not name.startswith("__")}
+
+
+def _check_sparse(value: Any) -> None:
+    """SciPy trusts a file's indices, and its compiled code would follow them out of bounds."""
+    if sparse.issparse(value) and value.format == "csc":
+        value.check_format(full_check=True)
+    elif isinstance(value, np.ndarray) and value.dtype.hasobject:
+        _check_sparse(value.ravel().tolist())
+    elif isinstance(value, list | tuple):
+        for each in value:
+            _check_sparse(each)
 
 
 def _check_elements(path: Path) -> None:

@@ -12,7 +12,7 @@ _PATTERNS = {
     "instance": "(instance|inst|conformer|conformation|conf|pose|patch|tile|segment|region|passage"
     f"|sentence|cell|frame){_ID}",
     "instance_label": "(instance|inst|conformer|conformation|patch|tile|segment)(label|class)",
-    "label": "(bag|slide|molecule|class|true)?(labels?|class)|y|target|category|outcome|response"
+    "label": "(bag|slide|molecule|class|true)?(labels?|class)|target|category|outcome|response"
     "|diagnosis|status|grade|subtype|activity|(is|has)?(active|positive|toxic|tumou?r|cancer|musk)",
     "split": "split|fold|set|subset|partition",
     "id": "id|name",
@@ -25,6 +25,13 @@ _PATTERNS = {
 def folded(name: str) -> str:
     """A name without what differs between typists: letter case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def respelt(name: str) -> str:
+    """A stricter `folded`, under which "Log P" is "log_p" but "Na+" is not "Na"."""
+    name = unicodedata.normalize("NFKC", name).casefold().strip()
+    name = re.sub(r"(?<=\w)[\s_.-]+(?=\w)", "_", name)
+    return re.sub(r"(?<!\d)_|_(?!\d)", "", name)
 
 
 @lru_cache(maxsize=2**14)

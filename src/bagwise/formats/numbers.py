@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from joblib import Parallel, delayed
 
 from bagwise.formats.cells import MISSING, as_text
 from bagwise.formats.messages import flag, quoted
@@ -22,10 +24,13 @@ _GROUPED = {
     ".": r"[1-9]\d{0,2}((\.\d{3})+,\d*|(\.\d{3}){2,})",
     " ": r"[1-9]\d{0,2}([ '’]\d{3})+([.,]\d*)?",
 }
-_DRESSED = r"^[(<>~≤≥$€£¥ ]*[-+−]?\d[\d.,' ]*([eE][-+]?\d+)?\s*[^\d_]{0,12}$"
+_DRESSED = (
+    r"^[(<>~≤≥$€£¥ ]*[-+]?(\d{1,3}([., ']\d{3})+|\d+)([.,]\d+)?([eE][-+]?\d+)?\s*[^\d_]{0,12}$"
+)
+"""A number with a unit, a currency or a bound around it."""
 _OTHER_MARK = {",": ".", ".": ","}
-_BLOCK = 16
-"""Columns copied at once: one at a time would touch a cache line for every value."""
+_BATCH_VALUES = 2**18
+"""Columns become rows this many values at a time, which stay in the processor's cache."""
 
 
 def holds_numbers(column: Any) -> bool:
@@ -33,7 +38,7 @@ def holds_numbers(column: Any) -> bool:
     if not _is_text(column):
         return not pa.types.is_temporal(column.type) and column.null_count < len(column)
     with suppress(pa.ArrowInvalid):
-        if np.isfinite(_cast(column[:8])).any():
+        if np.isfinite(_cast(column[:8]).to_numpy()).any():
             return True
     text = _cleaned(column).drop_null()
     if _any(_matches(text, "|".join([_PLAIN, _DECIMAL % "," + r"\b", *_GROUPED.values()]))):
@@ -52,15 +57,26 @@ class Numbers:
         narrow = (pa.float16(), pa.float32())
         is_narrow = all(self.table.columns[name].type in narrow for name in self.names)
         matrix = np.empty((len(self.table), len(self.names)), "f4" if is_narrow else "f8")
-        for start in range(0, len(self.names), _BLOCK):
-            names = self.names[start : start + _BLOCK]
-            matrix[:, start : start + _BLOCK] = np.stack([self._checked(n) for n in names]).T
+        numbers = pa.table([self._column(name) for name in self.names], names=list(self.names))
+        batches = numbers.to_batches(max(1, _BATCH_VALUES // len(self.names)))
+
+        def fill(start: int, batch: Any) -> bool:
+            rows = matrix[start : start + len(batch)]
+            rows[:] = batch.to_tensor(null_to_nan=True).to_numpy()
+            return not self._is_bad(rows).any()
+
+        starts = accumulate(map(len, batches), initial=0)
+        threads = Parallel(-1 if len(batches) > 16 else 1, backend="threading")
+        if not all(threads(map(delayed(fill), starts, batches))):
+            raise self._first_bad_value(matrix)
         return matrix
 
     @cached_property
     def has_decimal_commas(self) -> bool:
         if self.options.decimal or self.table.separator == ",":
             return self.options.decimal == ","
+        if self.table.has_decimal_commas:
+            return True
         columns = (self.table.columns[name] for name in self.names)
         with_commas = (
             _cleaned(column)
@@ -69,21 +85,23 @@ class Numbers:
         )
         return any(self._shows_decimal(text, ",") for text in with_commas)
 
-    def _checked(self, name: str) -> np.ndarray:
-        values = self._column(name)
-        is_bad = np.isinf(values) if self.options.allow_missing else ~np.isfinite(values)
-        if not is_bad.any():
-            return values
-        row = int(is_bad.argmax())
-        if np.isinf(values[row]):
-            raise ValueError(f"The value in {self.table.place(row, name)} is infinite.")
-        raise ValueError(
-            f"The value in {self.table.place(row, name)} is missing; fill it in, or have it "
-            "filled from the training bags with --impute (allow_missing=True in Python)."
+    def _is_bad(self, values: np.ndarray) -> np.ndarray:
+        return np.isinf(values) if self.options.allow_missing else ~np.isfinite(values)
+
+    def _first_bad_value(self, matrix: np.ndarray) -> ValueError:
+        row, column = divmod(int(self._is_bad(matrix).argmax()), matrix.shape[1])
+        place = self.table.place(row, self.names[column])
+        if np.isinf(matrix[row, column]):
+            return ValueError(f"The value in {place} is infinite.")
+        return ValueError(
+            f"The value in {place} is missing; fill it in, or have it filled from the training "
+            "bags with --impute (allow_missing=True in Python)."
         )
 
-    def _column(self, name: str) -> np.ndarray:
+    def _column(self, name: str) -> Any:
         column = self.table.columns[name]
+        if column.type == pa.float32():
+            return column
         with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
             if not _is_text(column) or not self.has_decimal_commas:
                 return _cast(column)
@@ -156,10 +174,12 @@ def _has_character(column: Any, character: str) -> bool:
     return any(character.encode() in bytes(buffer) for buffer in buffers if buffer is not None)
 
 
-def _cast(column: Any) -> np.ndarray:
-    # Arrow is slow to fail on a long column, so a few cells go first.
-    pc.cast(column[:8], pa.float64(), safe=False)
-    return pc.cast(column, pa.float64(), safe=False).to_numpy()
+def _cast(column: Any) -> Any:
+    if column.type != pa.float64():
+        # Arrow is slow to fail on a long column, so a few cells go first.
+        pc.cast(column[:8], pa.float64(), safe=False)
+        column = pc.cast(column, pa.float64(), safe=False)
+    return column
 
 
 def _cleaned(column: Any) -> Any:

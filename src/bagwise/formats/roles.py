@@ -15,7 +15,7 @@ from bagwise.formats.cells import (
     spelling,
 )
 from bagwise.formats.messages import flag, listed, quoted, warned
-from bagwise.formats.names import folded, role_of
+from bagwise.formats.names import folded, is_identifier, role_of
 from bagwise.formats.options import Options
 from bagwise.formats.table import Table
 from bagwise.labels import NEGATIVE_WORDS, POSITIVE_WORDS
@@ -49,7 +49,10 @@ def find_bag_column(table: Table, options: Options) -> str:
     candidates = [name for name in candidates if folded(name).startswith("bag")] or candidates
     if not candidates:
         candidates = [name for name in names if role_of(name) in ("group", "id")]
-        candidates = [name for name in candidates if _repeats(table, name)]
+        if candidates := [name for name in candidates if _repeats(table, name)]:
+            # The patient is the bag only if nothing finer, such as a "biopsy_id", could be.
+            others = (name for name in names if role_of(name) is None and is_identifier(name))
+            candidates += [name for name in others if _repeats(table, name)]
     if len(candidates) == 1:
         return candidates[0]
     candidates = candidates or [
@@ -70,7 +73,7 @@ def bag_ids(table: Table, name: str) -> Coded:
 
 def lookalike_notes(bags: Coded) -> list[str]:
     """Letter case can matter in an id, as in a SMILES string, so lookalikes stay apart."""
-    keys = [spelling(value) for value in bags.values]
+    keys = list(map(spelling, bags.values))
     key, count = Counter(keys).most_common(1)[0]
     if count == 1:
         return []
@@ -83,6 +86,8 @@ def find_label_columns(table: Table, bag: str, bags: Coded, options: Options) ->
         return [table.require(name) for name in options.label]
     names = [name for name in open_columns(table, options) if name != bag]
     candidates = [name for name in names if role_of(name) == "label"]
+    if table.find("x") is None:
+        candidates += [name for name in names if folded(name) == "y"]
     shared = [name for name in candidates if _may_be_labels(table, name, bags)]
     # A column called "label" is one even when it has a fault; a "y" or "response" need not be.
     plain = [name for name in candidates if folded(name).endswith(("label", "class"))]
@@ -103,7 +108,8 @@ def bag_facts(
         if with_labels:
             facts.columns = find_label_columns(table, bag, bags, options)
             facts.fields = _labels(table, facts.columns, bags)
-            facts.notes.append(f"The label is {described(table, facts.columns)}.")
+            subject = "The label is" if len(facts.columns) == 1 else "The labels are"
+            facts.notes.append(f"{subject} {described(table, facts.columns)}.")
     except ValueError as error:
         if options.require_labels:
             raise
@@ -168,13 +174,13 @@ def _repeats(table: Table, name: str) -> bool:
 
 def _may_be_ids(table: Table, name: str) -> bool:
     """Anything but fractions that never repeat."""
-    return not is_measured(Coded.of(table, name))
+    return folded(name).startswith("bag") or not is_measured(Coded.of(table, name))
 
 
 def _may_be_labels(table: Table, name: str, bags: Coded) -> bool:
     column = label_column(table, name)
     return (
-        column.is_filled.any()
+        bool(column.is_filled.any())
         and first_measurement(column) is None
         and not column.differs_within(bags).any()
     )

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from bagwise.formats.messages import listed, quoted
-from bagwise.formats.names import folded
+from bagwise.formats.names import respelt
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class Table:
     has_header: bool = True
     """Without a header, the names are the columns' numbers."""
     separator: str | None = None
+    has_decimal_commas: bool = False
+    """Whether that is known already, from columns that are no longer text."""
     declared: dict[str, Any] = field(default_factory=dict)
     """Options that the format itself settles, such as ``{"bag": "molecule"}``."""
     unnamed: tuple[str, ...] = ()
@@ -42,11 +44,11 @@ class Table:
         return f"row {self.rows[index]}{column} of {self.source}"
 
     def find(self, name: str) -> str | None:
-        """The column of that name. Case and punctuation count only to tell two columns apart."""
+        """The column of that name. Case and spacing count only to tell two columns apart."""
         if name in self.columns:
             return name
         matches = self._spellings[0].get(name.strip().casefold())
-        matches = matches or self._spellings[1].get(folded(name), [])
+        matches = matches or self._spellings[1].get(respelt(name), [])
         return matches[0] if len(matches) == 1 else None
 
     def require(self, name: str) -> str:
@@ -67,12 +69,17 @@ class Table:
         return replace(self, notes=(*self.notes, *notes))
 
     @cached_property
+    def coded(self) -> dict[str, Any]:
+        """The columns that `Coded.of` has been through, since several steps ask for the same."""
+        return {}
+
+    @cached_property
     def _spellings(self) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
         by_case: dict[str, list[str]] = {}
         by_letters: dict[str, list[str]] = {}
         for name in self.columns:
             by_case.setdefault(name.casefold(), []).append(name)
-            by_letters.setdefault(folded(name), []).append(name)
+            by_letters.setdefault(respelt(name), []).append(name)
         return by_case, by_letters
 
 

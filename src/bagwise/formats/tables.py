@@ -22,6 +22,7 @@ _REFUSED = {
     **dict.fromkeys((".xls", ".xlsb", ".ods", ".numbers"), "save it as .xlsx or CSV"),
     **dict.fromkeys((".zip", ".tar", ".tgz", ".7z", ".rar", ".zst"), "unpack it first"),
     **dict.fromkeys((".pkl", ".pickle", ".joblib"), "loading one can run code; use Parquet"),
+    ".xml": "if it lists the labels of an ARFF file, give that file instead",
     **dict.fromkeys((".json", ".jsonl", ".feather", ".rds", ".sdf"), "save it as Parquet or CSV"),
 }
 

@@ -8,6 +8,7 @@ from bagwise.bags import Bags, Dataset
 from bagwise.formats.cells import Coded, label_column
 from bagwise.formats.headerless import choose_layout
 from bagwise.formats.instances import read_instances
+from bagwise.formats.messages import flag, listed
 from bagwise.formats.names import role_of
 from bagwise.formats.options import Options
 from bagwise.formats.roles import (
@@ -23,9 +24,9 @@ from bagwise.segments import segment_split
 
 
 def table_dataset(table: Table, options: Options) -> Dataset:
+    label_columns = (*options.label, *table.declared.get("label", ()))
     if options.labels is not None:
-        # The label table has these columns.
-        options = replace(options, label=(), group=None, split=None, require_labels=False)
+        options = _less_the_label_table(table, options)
     unsaid = {role: name for role, name in table.declared.items() if not getattr(options, role)}
     options = replace(options, **unsaid)
     if not table.has_header:
@@ -35,7 +36,7 @@ def table_dataset(table: Table, options: Options) -> Dataset:
     ids = bag_ids(table, bag)
     facts = bag_facts(table, bag, ids, options, with_labels=options.labels is None)
     truth = _instance_label_column(table, options)
-    named = (table.find(name) for name in (*options.label, *table.declared.get("label", ())))
+    named = map(table.find, (*options.label, *(label_columns if table.has_header else ())))
     taken = {bag, *facts.columns, *filter(None, (truth, *named))}
     instances = read_instances(table, ids, taken, options)
     bags = Bags.from_groups(
@@ -60,9 +61,41 @@ def table_dataset(table: Table, options: Options) -> Dataset:
             if options.instance_label is not None and options.require_labels:
                 raise ValueError(f"{gap}.")
             notes.append(f"{gap}, so that column is left out.")
-    return Dataset(
-        bags, **facts.fields, instance_labels=instance_labels, notes=(*notes, *instances.notes)
-    )
+    notes += instances.notes
+    if options.features is None:
+        notes += _constant_feature_notes(bags)
+    return Dataset(bags, **facts.fields, instance_labels=instance_labels, notes=tuple(notes))
+
+
+def _less_the_label_table(table: Table, options: Options) -> Options:
+    """The options without the columns that are to be found in the separate table of labels."""
+
+    def own(name: str | None) -> str | None:
+        return name if name is not None and table.has_header and table.find(name) else None
+
+    group, split = own(options.group), own(options.split)
+    return replace(options, label=(), group=group, split=split, require_labels=False)
+
+
+def _constant_feature_notes(bags: Bags) -> list[str]:
+    """A column that describes the whole bag, such as its potency, may give the label away."""
+    if bags.feature_names is None or len(bags) == bags.n_instances:
+        return []
+    follows = np.ones(bags.n_instances, dtype=bool)
+    follows[bags.offsets[:-1]] = False
+    rows, matrix = np.flatnonzero(follows), bags.instances
+    suspects = np.flatnonzero((matrix[rows[:100]] == matrix[rows[:100] - 1]).all(axis=0))
+    constant = [
+        bags.feature_names[at]
+        for at in suspects
+        if np.array_equal(matrix[rows, at], matrix[rows - 1, at]) and np.ptp(matrix[:, at])
+    ]
+    if not constant:
+        return []
+    return [
+        f"Features that are the same throughout each bag: {listed(constant)}; if one gives the "
+        f"label away, leave it out with {flag('ignore')}."
+    ]
 
 
 def _instance_label_column(table: Table, options: Options) -> str | None:

@@ -1,0 +1,227 @@
+"""The layouts of the literature."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.io import savemat
+
+from bagwise import read
+from bagwise.datasets import fetch
+
+VALUES = np.random.default_rng(0).normal(size=(12, 2)).round(2)
+BAG, PLACE = np.divmod(np.arange(12), 3)
+LABEL = BAG % 2
+
+
+def assert_planted(data):
+    np.testing.assert_array_equal(data.bags.instances, VALUES)
+    assert data.bags.sizes.tolist() == [3] * 4
+    assert data.labels is None or data.labels.tolist() == [0, 1, 0, 1]
+
+
+def write(path, pattern, head=""):
+    rows = (
+        pattern.format(bag=BAG[n] + 1, label=LABEL[n], i=PLACE[n], n=n, f=f, g=g, truth=int(n == 4))
+        for n, (f, g) in enumerate(VALUES)
+    )
+    path.write_text(head + "\n".join(rows))
+    return path
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["headerless.csv", "c45.data", "c45.names", "relational.arff", "flat.arff", "prtools.mat"],
+)
+def test_whole_musk1_samples(sample_folder, name):
+    data, musk = read(sample_folder("formats") / f"musk1-{name}"), fetch("musk1")
+    assert (len(data.bags), data.bags.n_instances, data.bags.n_features) == (92, 476, 166)
+    np.testing.assert_array_equal(data.bags.instances, musk.bags.instances)
+    np.testing.assert_array_equal(data.bags.offsets, musk.bags.offsets)
+    np.testing.assert_array_equal(data.labels == data.labels[0], musk.labels)
+
+
+def test_the_other_samples(sample_folder, benchmark_folder):
+    folder = sample_folder("formats")
+    cell = read(folder / "musk1-cell.mat")
+    assert (len(cell.bags), *cell.bags.instances.shape, cell.labels.sum()) == (92, 476, 166, 47)
+    keel = read(folder / "musk1-fold-keel.dat")
+    assert (len(keel.bags), *keel.bags.instances.shape) == (9, 66, 166)
+    birds = read(folder / "birds-multilabel.arff")
+    assert (birds.labels.shape[1], birds.bags.n_features) == (19, 38)
+    assert birds.label_names[birds.labels[0] == 1].tolist() == ["HEWA", "BHGB"]
+    assert read(benchmark_folder / "musk1.data").bags.instances.shape == (476, 166)
+    assert isinstance(read(benchmark_folder / "fox.mat").bags.instances, np.ndarray)
+    assert sparse.issparse(read(benchmark_folder / "tst1.mat").bags.instances)
+    with pytest.raises(ValueError, match=r"class object.*save\('bags.mat'"):
+        read(folder / "musk1-matlab-class.mat")
+
+
+@pytest.mark.parametrize(
+    ("head", "pattern"),
+    [
+        ("", "{label},{bag},{f},{g}"),
+        ("Screen 4\n\n", "{label};m{bag};{f};{g}"),
+        ("0,1,2,3\n", "{label},{bag},{f},{g}"),
+        ("", "{n},{label},{bag},{f},{g}"),
+        ("", "{bag},{label},{f},{g}"),
+        ("", "m{bag},{f},{g},{label}"),
+        ("", "m{bag},c{n},{f},{g},{label}."),
+        ("", "{bag},{i},{f},{g},{label}"),
+        ("# label bag f g\n", "{label} {bag} {f} {g}"),
+        ("# bag,label,f,g\n", "{bag},{label},{f},{g}"),
+        ("bag,label,0,1\n", "{bag},{label},{f},{g}"),
+        ("", "{n}:{bag}:{label} 1:{f} 2:{g} # why"),
+        ("# comment\n", "{n}:{bag}:{label} 1:{g} 0:{f}"),
+    ],
+)
+@pytest.mark.parametrize("options", [{}, {"require_labels": False, "n_features": 2}])
+def test_text_layouts(tmp_path, head, pattern, options):
+    if options and "0:" in pattern:
+        options = {"features": ["0", "1"]}
+    data = read(write(tmp_path / "t.txt", pattern, head), **options)
+    assert data.labels is not None
+    assert_planted(data)
+
+
+@pytest.mark.parametrize("gap", [" ", "\t", "  \t"])
+def test_whitespace_text_has_instance_labels(tmp_path, gap):
+    pattern = gap.join(["{bag}", "{label}", "{i}", "{truth}", "{f}  {g}"])
+    data = read(write(tmp_path / "t.txt", pattern, "% bag label instance truth f\n%\n"))
+    assert_planted(data)
+    assert data.instance_labels[1].tolist() == [0, 1, 0]
+
+
+def test_a_headerless_file_without_labels(tmp_path):
+    path = write(tmp_path / "t.csv", "{bag},{f},{g}")
+    for options in ({"n_features": 2}, {"features": ["a", "b"]}, {}):
+        data = read(path, require_labels=False, **options)
+        assert data.labels is None
+        assert_planted(data)
+    with pytest.raises(ValueError, match=r"no header.*--bag"):
+        read(path)
+
+
+@pytest.mark.parametrize("n_features", [1, 3, 9])
+def test_a_headerless_file_of_another_width_is_refused(tmp_path, n_features):
+    path = write(tmp_path / "t.csv", "{label},{bag},{f},{g}")
+    with pytest.raises(ValueError, match=f"2 features.*fitted on {n_features}"):
+        read(path, require_labels=False, n_features=n_features)
+
+
+def test_headerless_columns_are_named_by_number(tmp_path):
+    assert_planted(read(write(tmp_path / "t.csv", "{f},{label},{g},{bag}"), bag=4, label="2"))
+
+
+@pytest.mark.parametrize(
+    ("head", "message"),
+    [("1,1,0.5,0.5\n", "Bag '1' has two labels"), ("0,1,,\n", "row 1, column 3 .* missing")],
+)
+def test_a_slip_in_a_headerless_file_is_named(tmp_path, head, message):
+    with pytest.raises(ValueError, match=message):
+        read(write(tmp_path / "t.csv", "{label},{bag},{f},{g}", head))
+
+
+RELATIONAL = """% A comment
+@RELATION 'two bags'
+@attribute id {'it\\'s, one',007}
+@attribute bag relational
+  @attribute 'first f' numeric
+  @attribute g real [0, 9]
+@end bag
+@attribute class{no,yes}
+@data
+'it\\'s, one', '1,2\\n3,4', yes,
+% Another
+007,"5,6\\r\\n",no % and another
+"""
+
+
+@pytest.mark.parametrize("name", ["t.arff", "t.dat"])
+def test_relational_arff(tmp_path, name):
+    (tmp_path / name).write_text(RELATIONAL)
+    data = read(tmp_path / name)
+    assert [bag.tolist() for bag in data.bags] == [[[1, 2], [3, 4]], [[5, 6]]]
+    assert data.bags.ids.tolist() == ["it's, one", "007"]
+    assert data.bags.feature_names.tolist() == ["first f", "g"]
+    assert data.labels.tolist() == ["yes", "no"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("3,4", "3,?", "row 10, column 'g' of t.arff is missing"),
+        ("3,4", "3", "1 value in an instance in row 10"),
+        ("3,4'", "3,4", "quote in row 10"),
+        ("5,6", "", "bag in row 12 of t.arff is empty"),
+        ("@data", "", "Expected @attribute or @data in row 10"),
+        ("007,", "{0 007,", "Sparse ARFF"),
+    ],
+)
+def test_faults_in_arff(tmp_path, old, new, message):
+    (tmp_path / "t.arff").write_text(RELATIONAL.replace(old, new))
+    with pytest.raises(ValueError, match=message):
+        read(tmp_path / "t.arff")
+
+
+def test_c45_ignores_what_its_names_file_says_to(tmp_path):
+    names = "| Planted\n0, 1.\nwho: ignore.\nf: continuous.\nw: ignore.\ng: continuous.\n"
+    (tmp_path / "t.names").write_text(names)
+    assert_planted(read(write(tmp_path / "t.data", "{bag}, {f}, 0.5, {g}, {label}. | seen")))
+
+
+def test_sparse_text_takes_a_models_width(tmp_path):
+    (tmp_path / "t.svm").write_text("1:a:1 2:0.5 5000:1\n2:a:-1\n3:b:-1 1:2\n")
+    data = read(tmp_path / "t.svm")
+    assert (data.bags.instances.shape, data.bags.instances[0, 4999]) == ((3, 5000), 1)
+    assert data.labels.tolist() == [1, -1]
+    assert data.instance_labels[0].tolist() == [1, -1]
+    assert read(tmp_path / "t.svm", n_features=6000).bags.instances.shape == (3, 6000)
+    narrow = read(tmp_path / "t.svm", n_features=2)
+    assert narrow.bags.instances.tolist() == [[0, 0.5], [0, 0], [2, 0]]
+    assert "Left out 1 of the values" in narrow.notes[1]
+    (tmp_path / "t.svm").write_text("1:a:1 2:0.5\n2:a:1 2:1 2:3\n")
+    with pytest.raises(ValueError, match="each index once, in row 2"):
+        read(tmp_path / "t.svm")
+
+
+def cell_array(*columns):
+    cell = np.empty((len(columns[0]), len(columns)), dtype=object)
+    for at, column in enumerate(columns):
+        for row, value in enumerate(column):
+            cell[row, at] = value
+    return cell
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"features": sparse.csc_array(VALUES), "bag_ids": BAG, "labels": sparse.csc_array([LABEL])},
+        {"X": VALUES, "Bag2": BAG + 1, "bagI": LABEL[::3]},
+        {"data": cell_array(np.split(VALUES, 4), LABEL[::3])},
+        {"data": cell_array(np.split(np.c_[VALUES, LABEL], 4), LABEL[::3])},
+        {"data": cell_array(np.split(np.c_[VALUES, LABEL * (PLACE == 1)], 4), LABEL[::3])},
+        {"bags": cell_array(np.split(VALUES, 4)), "labels": LABEL[::3]},
+    ],
+)
+def test_matlab_layouts(tmp_path, variables):
+    savemat(tmp_path / "t.mat", variables, do_compression=True)
+    data = read(tmp_path / "t.mat")
+    assert data.labels is not None
+    assert_planted(data)
+
+
+@pytest.mark.parametrize(
+    ("variables", "message"),
+    [
+        ({"other": VALUES}, "holds 'other', not one set of bags"),
+        ({"X": VALUES, "bag": BAG}, "no labels"),
+        ({"X": VALUES, "bag": BAG[1:], "y": LABEL}, "11 bag ids for 12 instances"),
+        ({"X": VALUES, "bag": BAG, "y": LABEL[:5]}, "5 labels for 4 bags"),
+        ({"X": VALUES, "bag": 9 - BAG, "y": LABEL[::3]}, "which is whose"),
+        ({"X": VALUES, "bag": BAG, "y": PLACE}, "Bag '0' has two labels"),
+    ],
+)
+def test_faults_in_matlab_files(tmp_path, variables, message):
+    savemat(tmp_path / "t.mat", variables)
+    with pytest.raises(ValueError, match=message):
+        read(tmp_path / "t.mat")
