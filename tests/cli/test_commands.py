@@ -250,7 +250,7 @@ def test_ctrl_c_among_running_folds_ends_quietly():
         "import signal, sys; from bagwise import BagMISVM; from bagwise.cli import main;"
         "signal.signal(signal.SIGINT, signal.default_int_handler); fit = BagMISVM._fit;"
         "BagMISVM._fit = lambda *a: (fit(*a), print(flush=True))[0];"
-        "sys.exit(main('evaluate conformers.csv --repeats 500 --jobs 2'.split()))"
+        "sys.exit(main('evaluate conformers.csv --repeats 100 --jobs 2'.split()))"
     )
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", code], **pipes) as process:

@@ -1,5 +1,6 @@
 """How a command starts and ends: notes for warnings, and one sentence for a mistake."""
 
+import io
 import os
 import sys
 import warnings
@@ -37,6 +38,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _invoke(words: list[str]) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Redirected CSV is then the same as with -o, whatever the locale.
+        sys.stdout.reconfigure(encoding="utf-8")
     command = typer.main.get_command(app)
     with command.make_context("bagwise", words) as context:
         command.invoke(context)

@@ -227,10 +227,10 @@ def _in_model_terms(data: Dataset, model: Any) -> Dataset:
         raise ValueError("The model gives {} per bag, but these bags have {}.".format(*counts))
     if labels.ndim == 1:
         known |= {label: index for index, label in enumerate(classes.tolist())}
-        places = [known.get(label, known.get(str(label))) for label in labels.tolist()]
-        if None in places:
+        places = [known.get(label, known.get(str(label), -1)) for label in labels.tolist()]
+        if -1 in places:
             raise ValueError(
-                f"These bags have the label {labels.tolist()[places.index(None)]!r}, but the "
+                f"These bags have the label {labels.tolist()[places.index(-1)]!r}, but the "
                 f"model knows only {', '.join(map(repr, classes.tolist()))}."
             )
         return replace(data, labels=classes[places])

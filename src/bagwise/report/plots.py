@@ -19,7 +19,7 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#3
 BLUE, RED, GREY = COLOURS[0], COLOURS[1], "#aab2bd"
 HEAT = "viridis"
 MAX_NAME = 28
-MAX_DOTS = 5000
+MAX_DOTS = 100_000
 
 
 def plot_accuracy(results: Evaluation | Sequence[Evaluation], ax: Axes | None = None) -> Axes:
@@ -40,6 +40,9 @@ def plot_accuracy(results: Evaluation | Sequence[Evaluation], ax: Axes | None = 
         ax.plot(mean, row, "o", color=colour, markersize=8)
     ax.set_yticks(range(len(results)), [_text(result.model) for result in results])
     ax.set(ylim=(len(results) - 0.3, -0.6), xlabel="Accuracy (%)")
+    # A narrow axis would make a small difference look large.
+    low, high = ax.get_xlim()
+    ax.set_xlim(min(low, high - 20, 81), min(max(high, low + 10), 101))
     ax.grid(axis="x", color="#e6e9ed")
     ax.set_axisbelow(True)
     return ax
@@ -101,7 +104,7 @@ def plot_bag_scores(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     Parameters
     ----------
     table : DataFrame
-        From `explain_table`. Beyond 5,000 instances, the low-scoring ones are thinned out.
+        From `explain_table`. Beyond 100,000 instances, the low-scoring ones are thinned out.
     """
     ax = _axes(ax)
     entry = entry_numbers(table)
