@@ -70,10 +70,10 @@ def test_each_kind_of_file(tmp_path, suffix, save):
 
 
 def test_coordinates_and_the_note_on_patients(labelled):
-    data = labelled(TABLE)
+    with pytest.warns(UserWarning, match="not grouped by 'case_id'"):
+        data = labelled(TABLE)
     assert data.bags.metadata["y"][:3].tolist() == [256, 768, 256]
     assert data.groups is None
-    assert any("not grouped by 'case_id'" in note for note in data.notes)
 
 
 @pytest.mark.parametrize(

@@ -108,6 +108,23 @@ def test_a_headerless_file_of_another_width_is_refused(tmp_path, n_features):
         read(path, require_labels=False, n_features=n_features)
 
 
+@pytest.mark.parametrize(
+    ("text", "n_features", "ids"),
+    [
+        ("?,m1,0.5,0.6\n?,m2,0.5,0.6", 2, ["m1", "m2"]),
+        ("0,m1,0.5,0.6\n0,m2,0.5,0.6", 2, ["m1", "m2"]),
+        ("m1,c1,0.5,0.6\nm1,c2,0.5,0.6", 2, ["m1"]),
+        ("2,a,5,6\n0,b,7,8\n1,c,1,1", None, ["a", "b", "c"]),
+        ("1,007,0.5\n1,7,0.6\n0,1.10,0.1\n0,1.1,0.1", None, ["007", "7", "1.10", "1.1"]),
+        ("1 a 0,5 2,5\n0 b 1,5 3,5", None, ["a", "b"]),
+    ],
+)
+def test_small_headerless_files(tmp_path, text, n_features, ids):
+    (tmp_path / "t.csv").write_text(text)
+    data = read(tmp_path / "t.csv", n_features=n_features, require_labels=n_features is None)
+    assert data.bags.ids.tolist() == ids
+
+
 def test_headerless_columns_are_named_by_number(tmp_path):
     assert_planted(read(write(tmp_path / "t.csv", "{f},{label},{g},{bag}"), bag=4, label="2"))
 

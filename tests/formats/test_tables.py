@@ -1,7 +1,6 @@
 """Tables with a header, as people save them."""
 
 import gzip
-import re
 
 import numpy as np
 import openpyxl
@@ -228,6 +227,7 @@ def test_a_mark_in_doubt_is_asked_about(typed, text, decimal, value):
         ("bag,active,toxic,f\na,1,0,1\nb,0,0,2\n", "could be 'active', 'toxic'.*--label"),
         ("bag,binds,f\na,1,1\na,1,2\nb,0,2\n", "label: it could be 'binds'.*--label"),
         ("case,biopsy_id,label,f\np,a,1,1\np,a,1,2\nq,b,0,3\n", "'case', 'biopsy_id'.*--bag"),
+        ("bag,label,f\n#1,1,1\n#1,1\n#2,0,1\n", "2 values in row 3"),
         ("bag,label\na,1\n", "no columns of numbers"),
     ],
 )
@@ -281,14 +281,21 @@ def test_what_is_not_a_feature_is_left_out_and_noted(frame):
         PlateID=np.arange(18) % 4,
         toxic=np.repeat([0, 1], 9),
         fold=np.repeat([1, 2, 3], 6),
+        X=np.arange(18) + 1,
+        pose=np.arange(18) + 0.1,
         smiles="CCO",
         day="01.02.2024",
     )
-    data = read(frame, label="activity")
+    with pytest.warns(UserWarning, match="not grouped by 'patient'.*--group"):
+        data = read(frame, label="activity")
     assert_clean(data)
     notes = " ".join(data.notes)
     assert all(repr(name) in notes for name in frame.columns[6:])
-    assert re.search("not grouped by 'patient'.*--group", notes)
+
+
+def test_a_feature_of_words_is_warned_of(frame):
+    with pytest.warns(UserWarning, match="'chair' in row 0, column 'ring'.*left out"):
+        assert_clean(read(frame.assign(ring=["chair", "boat"] * 9)))
 
 
 def test_a_measurement_with_the_name_of_a_role_is_a_feature(frame):
@@ -296,6 +303,11 @@ def test_a_measurement_with_the_name_of_a_role_is_a_feature(frame):
     data = read(frame.assign(**extra, potency=np.repeat(VALUES[:6, 0], 3)))
     assert data.bags.feature_names.tolist() == [*HEADER[3:], *extra, "potency"]
     assert "same throughout each bag: 'potency';" in data.notes[-1]
+
+
+def test_the_patient_can_be_both_bag_and_group(typed):
+    text = "Cohort, second half, 2024\npatient,class,f\na,1,1\na,1,2\nb,0,3"
+    assert typed(text, group="patient").groups.tolist() == ["a", "b"]
 
 
 def test_pixel_coordinates_are_metadata(typed):

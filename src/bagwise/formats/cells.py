@@ -115,7 +115,7 @@ def is_measured(column: Coded) -> bool:
     return (
         len(column.values) > 0.9 * len(column.codes)
         and all(map(is_number, sample))
-        and any("." in value or "," in value for value in sample)
+        and 2 * sum("." in value or "," in value for value in sample) > len(sample)
     )
 
 

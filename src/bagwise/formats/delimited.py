@@ -76,7 +76,12 @@ def _find_separator(lines: list[str]) -> str:
     best = max(agreement, key=lambda separator: agreement[separator])
     # Columns lined up by eye mix tabs and spaces.
     is_lined_up = all(re.fullmatch(r"[-+.\deE\s]*\d +[-+.\d][-+.\deE\s]*", each) for each in lines)
-    return " " if best == "\t" and is_lined_up else best
+    words = lines[-1].split()
+    has_decimal_commas = len(words) > 2 and all(
+        re.fullmatch(r"[^,]+|-?\d+,\d+([eE][-+]?\d+)?", word) for word in words
+    )
+    is_spaced = {"\t": is_lined_up, ",": has_decimal_commas}.get(best, False)
+    return " " if is_spaced else best
 
 
 def _split(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iterator[list[str]]:
@@ -87,7 +92,8 @@ def _split(lines: Iterable[str], separator: str, *, strict: bool = False) -> Ite
 
 
 def _is_data(row: list[str]) -> bool:
-    return any(map(str.strip, row)) and not row[0].startswith(_COMMENT)
+    """Whether a row is neither empty nor a comment. "#12" is an id."""
+    return any(map(str.strip, row)) and not re.match(r"[#%](?!\d)", row[0])
 
 
 def _usual_width(rows: list[list[str]]) -> int:

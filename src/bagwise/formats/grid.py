@@ -55,8 +55,9 @@ def find_top(rows: Sequence[list[str]], options: Options) -> Top:
     for at, row in filled.items():
         if row[0].startswith(("#", "%")) and len(row) != len(body[-1]):
             continue
-        is_preamble = at < plain_header or _is_title(row, typical, filled.get(at + 1, [""]))
-        if is_preamble and _n_filled(row) < typical and roles[at] < 2 and not above:
+        is_preamble = at < plain_header and (at < 10 or _n_filled(row) < typical)
+        is_preamble = is_preamble or _is_title(row, typical, filled.get(at + 1, [""]))
+        if is_preamble and roles[at] < 2 and not above:
             continue
         if roles[at] or _is_words(row, numeric):
             above[at] = (roles[at], _n_filled(row))

@@ -10,6 +10,7 @@ from bagwise.formats.messages import counted, flag
 from bagwise.formats.numbers import holds_numbers
 from bagwise.formats.options import Options
 from bagwise.formats.table import Table
+from bagwise.labels import NEGATIVE_WORDS, POSITIVE_WORDS
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ def choose_layout(table: Table, options: Options) -> Options:
         raise ValueError(f"{table.source} has only one column, so it is not a table of instances.")
     if options.n_features is not None:
         layouts = _as_wide_as_the_model(table, layouts, options)
-    layouts.sort(key=lambda each: len(Coded.of(table, table.names[each.bag]).values) == len(table))
+    # Any column is constant within bags of one row, so such bags bear a layout out least.
+    layouts.sort(key=lambda each: (each.label is None, _has_single_rows(table, each)))
     chosen = next((each for each in layouts if _fits(table, each)), None)
     if chosen is None or (chosen.label is None and options.n_features is None):
         chosen = _last_resort(table, layouts, chosen, options)
@@ -77,6 +79,14 @@ def _as_wide_as_the_model(table: Table, layouts: list[_Layout], options: Options
     return fitting
 
 
+def _has_single_rows(table: Table, layout: _Layout) -> bool:
+    return len(Coded.of(table, table.names[layout.bag]).values) == len(table)
+
+
+def _is_plain_label(value: object) -> bool:
+    return not isinstance(value, str) or value.casefold() in {"", *POSITIVE_WORDS, *NEGATIVE_WORDS}
+
+
 def _has_repeated_bags(table: Table) -> bool:
     """Whether the first two columns are plainly a label and a bag."""
     labels, bags = (Coded.of(table, name) for name in table.names[:2])
@@ -91,8 +101,11 @@ def _last_resort(
 ) -> _Layout:
     """With no layout borne out, take the usual one if its fault is likely a slip in a label."""
     if _USUAL in layouts:
-        labels, bags = (Coded.of(table, name) for name in table.names[:2])
-        is_close = labels.differs_within(bags).mean() <= 0.25 and len(bags.values) < len(table)
+        labels, bags, last = (Coded.of(table, table.names[at]) for at in (0, 1, -1))
+        if _has_single_rows(table, _USUAL):
+            is_close = options.require_labels and len(labels.values) <= 20 and len(last.values) > 2
+        else:
+            is_close = bool(labels.differs_within(bags).mean() <= 0.25)
         is_close = is_close and not is_measured(bags)
         if is_close or options.n_features is not None:
             return _USUAL
@@ -124,10 +137,10 @@ def _fits(table: Table, layout: _Layout) -> bool:
         return True
     labels = label_column(table, names["label"])
     n_labels, n_bags = len(labels.values), len(bags.values)
+    if n_bags == len(table) and not (n_labels <= 2 and all(map(_is_plain_label, labels.values))):
+        return False
     return (
         (n_labels < n_bags or n_bags <= 2)
-        # Any column is constant within bags of one row, so that alone bears out little.
-        and (n_bags < len(table) or n_labels <= 2)
         and not is_measured(bags)
         and first_measurement(labels) is None
         and not labels.differs_within(bags).any()

@@ -10,13 +10,16 @@ import pyarrow.compute as pc
 
 from bagwise.formats.cells import Coded, as_text
 from bagwise.formats.counters import counts_instances, counts_rows, is_whole
-from bagwise.formats.messages import counted, listed
+from bagwise.formats.messages import counted, listed, quoted, warned
 from bagwise.formats.names import folded, is_identifier, role_of
 from bagwise.formats.numbers import Numbers, holds_numbers
 from bagwise.formats.options import Options
 from bagwise.formats.table import Table
 
-_AN_ID, _AN_INDEX = "an id", "a row index"
+_ALSO_QUANTITIES = frozenset(
+    {"cell", "conf", "drug", "frame", "image", "ligand", "mol", "region", "sample", "segment"}
+)
+_AN_ID, _AN_INDEX, _WORDS = "an id", "a row index", "holding no numbers"
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,8 @@ def read_instances(
         if name != instance and (wanted or reasons[name]):
             left_out[reasons[name] or "not among the features asked for"].append(name)
     notes += [f"Left out as {why}: {_shown(table, which)}." for why, which in left_out.items()]
+    if options.require_labels and not wanted:
+        notes += _category_notes(table, left_out.get(_WORDS, []), bags)
     marks = ", with decimal commas" if numbers.has_decimal_commas else ""
     span = " to ".join(_shown(table, [name]) for name in dict.fromkeys([features[0], features[-1]]))
     notes.append(f"The features are {counted(len(features), 'column')}, {span}{marks}.")
@@ -114,21 +119,36 @@ def _why_not_a_feature(table: Table, name: str, bags: Coded) -> str | None:
     if name.startswith(("Unnamed: 0", "...")) or name == "#":
         return _AN_INDEX
     is_text = not holds_numbers(column)
-    if is_identifier(name) or (role in ("instance", "id") and not _has_fractions(column)):
+    is_measured = folded(name) in _ALSO_QUANTITIES and _has_fractions(column)
+    if is_identifier(name) or (role in ("instance", "id", "bag", "group") and not is_measured):
         return _AN_ID
-    if role in ("bag", "group") and not _has_fractions(column):
-        return _AN_ID
-    if role in ("bag", "group", "label", "split") and _is_shared(table, name, bags):
+    if role in ("label", "split") and _is_shared(table, name, bags):
         return "a fact about the whole bag"
     if role == "instance_label" or (role == "label" and folded(name).endswith(("label", "class"))):
         return "a label"
     if is_text:
-        return "holding no numbers"
+        return _WORDS
     if role == "index" and is_whole(column):
         return _AN_INDEX
-    if name[-1].isdigit() or role in ("x", "y") or folded(name) in ("x", "y"):
+    is_place = role in ("x", "y") or (folded(name) in ("x", "y") and table.find("y") is not None)
+    if name[-1].isdigit() or is_place:
         return None
     return _AN_INDEX if counts_rows(column) else _AN_ID if counts_instances(column, bags) else None
+
+
+def _category_notes(table: Table, names: list[str], bags: Coded) -> list[str]:
+    """A few words that tell a bag's instances apart were probably meant as a feature."""
+    columns = {name: Coded.of(table, name) for name in names}
+    return [
+        warned(
+            f"The text {quoted(column.values[0])} in {table.place(0, name)} is not a number, so "
+            "that column is left out; to use it, give each word a column of 0 and 1."
+        )
+        for name, column in columns.items()
+        if len(column.values) <= min(10, len(table) / 2)
+        and column.is_filled.all()
+        and column.differs_within(bags).any()
+    ]
 
 
 def _instance_column(ids: list[str]) -> str | None:

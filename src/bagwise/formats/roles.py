@@ -1,7 +1,7 @@
 """Which columns of a table are the bag and the label, and what they say about each bag."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -44,7 +44,9 @@ def open_columns(table: Table, options: Options) -> list[str]:
 def find_bag_column(table: Table, options: Options) -> str:
     if options.bag is not None:
         return table.require(options.bag)
-    names = open_columns(table, options)
+    # With one bag per patient, the same column is the group and the bag.
+    names = open_columns(table, replace(options, group=None))
+    group = None if options.group is None else table.find(options.group)
     candidates = [name for name in names if role_of(name) == "bag" and _may_be_ids(table, name)]
     candidates = [name for name in candidates if folded(name).startswith("bag")] or candidates
     if not candidates:
@@ -53,8 +55,10 @@ def find_bag_column(table: Table, options: Options) -> str:
             # The patient is the bag only if nothing finer, such as a "biopsy_id", could be.
             others = (name for name in names if role_of(name) is None and is_identifier(name))
             candidates += [name for name in others if _repeats(table, name)]
+    candidates = [name for name in candidates if name != group] or candidates
     if len(candidates) == 1:
         return candidates[0]
+    names = [name for name in names if role_of(name) != "label"]
     candidates = candidates or [
         name for name in _ends(names) if _repeats(table, name) and _may_be_ids(table, name)
     ]
@@ -121,18 +125,27 @@ def bag_facts(
             facts.fields[f"{role}s"] = per_bag(table, name, column, bags, role)
             facts.columns.append(name)
             facts.notes.append(f"The {role} is {described(table, [name])}.")
-    for name in open_columns(table, options):
-        if name != bag and options.group is None and role_of(name) == "group":
-            facts.notes.append(
-                f"Bags are not grouped by {quoted(name)}; to keep those that share it in one "
-                f"fold, name it with {flag('group')}."
-            )
+    if options.group is None:
+        for name in open_columns(table, options):
+            if name != bag and role_of(name) == "group":
+                facts.notes.append(_ungrouped_note(table, name, bags, options))
     return facts
 
 
 def described(table: Table, names: list[str]) -> str:
     which = listed(names) if table.has_header else ", ".join(names)
     return f"column{'s' * (len(names) > 1)} {which}"
+
+
+def _ungrouped_note(table: Table, name: str, bags: Coded, options: Options) -> str:
+    note = (
+        f"Bags are not grouped by {quoted(name)}; to keep those that share it in one fold, "
+        f"name it with {flag('group')}."
+    )
+    # Where a patient has several bags, a score that ignores it is too good.
+    is_shared = len(Coded.of(table, name).values) < len(bags.values)
+    is_patient = not folded(name).startswith("group")
+    return warned(note) if is_shared and is_patient and options.require_labels else note
 
 
 def _labels(table: Table, names: list[str], bags: Coded) -> dict[str, Any]:
