@@ -68,6 +68,7 @@ def test_a_saved_model_keeps_its_cut_and_points_to_the_positive_label(
     assert moved["prediction"].tolist() == WORDS[(table[column] >= 0.7) * 1].tolist()
 
 
+@pytest.mark.filterwarnings("ignore:On held-out bags")
 def test_many_classes_report_the_predicted_class():
     labels = np.array(["b", "a", "c"])[DATA.labels + (np.arange(40) % 2) * DATA.labels]
     model = fit_model("bag-misvm", DATA.bags, labels, probability=True)
