@@ -45,6 +45,7 @@ def save_torch(path):
         ("t.npz", lambda path: np.savez_compressed(path, zeros())),
         ("t.mat", lambda path: savemat(path, {"X": zeros()}, do_compression=True)),
         ("t.parquet", lambda path: pd.DataFrame({"f": zeros().ravel()}).to_parquet(path)),
+        ("t.pq", lambda path: pd.DataFrame({"a": ["x" * 2**14] * 2**10}).to_parquet(path)),
         ("t.h5", save_h5),
         ("t.pt", save_torch),
     ],

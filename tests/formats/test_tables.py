@@ -310,6 +310,21 @@ def test_the_patient_can_be_both_bag_and_group(typed):
     assert typed(text, group="patient").groups.tolist() == ["a", "b"]
 
 
+def test_a_long_preamble(typed):
+    preamble = [f"Setting {at} is on" for at in range(50)]
+    rows = [";".join(row) for row in (HEADER, *clean_rows() * 4)]
+    assert typed("\n".join(preamble + rows)).bags.sizes.tolist() == [12] * 6
+
+
+def test_parquet_with_categories_and_lists(tmp_path):
+    columns = {"bag": pd.Categorical([7, 8]), "label": pd.Categorical(["yes", "no"])}
+    columns |= {"tags": [["a"], ["b"]], "vector": list(VALUES[:2])}
+    pd.DataFrame(columns).to_parquet(tmp_path / "t.parquet")
+    data = read(tmp_path / "t.parquet")
+    assert (data.bags.ids.tolist(), data.labels.tolist()) == (["7", "8"], ["yes", "no"])
+    np.testing.assert_array_equal(data.bags.instances, VALUES[:2])
+
+
 def test_pixel_coordinates_are_metadata(typed):
     bags = typed("slide,label,x,y,f\na,1,0,256,0.5\nb,0,512,0,0.7").bags
     assert (bags.metadata["x"].tolist(), bags.metadata["y"].tolist()) == ([0, 512], [256, 0])

@@ -69,7 +69,7 @@ def _find_separator(lines: list[str]) -> str:
     agreement = {}
     for separator in "\t;|,":
         rows = list(_split(lines, separator))
-        if (width := _usual_width(rows[::-1])) > 1:
+        if (width := _usual_width(rows[len(rows) // 2 :][-10:])) > 1:
             agreement[separator] = sum(len(row) == width for row in rows)
     if not agreement:
         return " " if lines and len(lines[-1].split()) > 1 else ","

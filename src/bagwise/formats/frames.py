@@ -38,14 +38,26 @@ def read_frame(frame: Any) -> Table:
 def read_parquet(path: Path, options: Options) -> Table:
     from pyarrow import parquet
 
-    with decoding(path, "a Parquet file"), parquet.ParquetFile(path) as file:
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
+    with decoding(path, "a Parquet file"):
+        metadata = parquet.read_metadata(path)
+        groups = map(metadata.row_group, range(metadata.num_row_groups))
         chunks = [group.column(at) for group in groups for at in range(group.num_columns)]
-        # A run of equal values takes almost no room, even before compression.
-        sizes = (max(chunk.total_uncompressed_size, chunk.num_values) for chunk in chunks)
+        # Repeated values and repeated words take almost no room, even before compression.
+        sizes = (max(chunk.total_uncompressed_size, 8 * chunk.num_values) for chunk in chunks)
         check_expansion(path, sum(sizes))
-        table = file.read()
+        words = {chunk.path_in_schema for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"}
+        with parquet.ParquetFile(path, read_dictionary=words) as file:
+            table = file.read()
+        check_expansion(path, sum(_n_letters(each) for c in table.columns for each in c.chunks))
     return _typed_table(path.name, table.column_names, table.columns, 1, "A Parquet file.")
+
+
+def _n_letters(array: Any) -> int:
+    """How many bytes an array of coded words will take when it is spelt out."""
+    if not pa.types.is_dictionary(array.type):
+        return 0
+    lengths = pc.binary_length(array.dictionary.cast(pa.large_binary()))
+    return pc.sum(lengths.take(array.indices)).as_py() or 0
 
 
 def _arrow_column(series: Any) -> Any:

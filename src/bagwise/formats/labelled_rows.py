@@ -12,11 +12,8 @@ from bagwise.labels import positive_index
 from bagwise.segments import segment_max, segment_min, segment_split
 from bagwise.validation import check_finite
 
-DENSE_UP_TO = 1000
-"""A sparse matrix of at most this many columns is sparse only in storage, as Elephant's is.
-
-The width decides, and not the share of zeros, so that new data is stored as the training data was.
-"""
+MAX_DENSE_WIDTH, MIN_DENSE_SHARE = 1000, 0.25
+"""A matrix this narrow and this full is sparse only in storage, as Elephant's is."""
 
 
 def rows_dataset(
@@ -30,7 +27,7 @@ def rows_dataset(
     """Labels that differ within a bag are the instances' own: one positive makes the bag so."""
     if named := [*options.ignore, *(options.named_columns if options.labels is None else ())]:
         raise ValueError(f"This layout has no named columns, so there is no {quoted(named[0])}.")
-    if sparse.issparse(matrix) and matrix.shape[1] <= DENSE_UP_TO:
+    if sparse.issparse(matrix) and _is_better_dense(matrix, options):
         matrix = matrix.toarray(order="C")
     metadata = extras.pop("metadata", {}) | {"row": np.arange(matrix.shape[0])}
     bags = Bags.from_groups(matrix, ids, metadata=metadata, **extras)
@@ -58,3 +55,11 @@ def rows_dataset(
         instance_labels=segment_split(classes[codes], bags.offsets),
         notes=(*notes, note),
     )
+
+
+def _is_better_dense(matrix: Any, options: Options) -> bool:
+    n_rows, width = matrix.shape
+    # A model fitted on dense bags needs dense ones, however empty the new bags happen to be.
+    is_for_a_model = options.n_features is not None
+    is_full = matrix.nnz >= MIN_DENSE_SHARE * n_rows * width
+    return width <= MAX_DENSE_WIDTH and (is_full or is_for_a_model)
