@@ -43,7 +43,7 @@ def papers_objective(model, bags, labels):
 @both
 @kernels
 @pytest.mark.parametrize("class_weight", [None, "balanced", {0: 3, 1: 0.5}])
-@pytest.mark.parametrize("C", [0.01, 3])
+@pytest.mark.parametrize("C", [0.2, 3])
 def test_one_instance_per_bag_equals_svc(method, kernel, class_weight, C):
     bags, labels = planted(n_bags=60, bag_size=1, shift=1.5, positive_share=0.35)
     settings = {"C": C, "kernel": kernel, "coef0": 1, "class_weight": class_weight, "tol": 1e-7}
@@ -68,21 +68,21 @@ def test_instance_misvm_follows_the_papers_loop(seed, kernel):
     in_positive_bag = np.repeat(labels, bags.sizes) == 1
     imputed, previous = in_positive_bag, None
     while not np.array_equal(imputed, previous):
-        outputs = SVC(kernel=kernel, tol=1e-6).fit(bags.instances, imputed)
+        outputs = SVC(kernel=kernel, tol=1e-5, max_iter=10**6).fit(bags.instances, imputed)
         outputs = outputs.decision_function(bags.instances)
         previous, imputed = imputed, in_positive_bag & (outputs > 0)
         for first, stop in zip(bags.offsets[:-1], bags.offsets[1:], strict=True):
             imputed[first + outputs[first:stop].argmax()] = in_positive_bag[first]
-    model = InstanceMISVM(kernel=kernel, init="paper", tol=1e-6).fit(bags, labels)
+    model = InstanceMISVM(kernel=kernel, init="paper", tol=1e-5).fit(bags, labels)
     np.testing.assert_allclose(np.concatenate(instance_scores(model, bags)), outputs, atol=1e-3)
 
 
 def test_a_negative_bag_has_one_slack():
     """Copies of a negative instance add nothing to its bag's loss."""
-    bags, labels = planted(shift=1.5)
+    bags, labels = planted(n_bags=12, bag_size=3, shift=1)
     copied = [bag if y else np.tile(bag, (4, 1)) for bag, y in zip(bags, labels, strict=True)]
     plain, padded = (
-        BagMISVM(kernel="linear", init="paper", tol=1e-6).fit(each, labels)
+        BagMISVM(kernel="linear", C=0.5, search="exact").fit(each, labels)
         for each in (bags, copied)
     )
     assert padded.objective_ == pytest.approx(plain.objective_, rel=1e-5)

@@ -88,6 +88,7 @@ class LinearGram(InstanceGram):
     ) -> None:
         dtype = _precision(float(points.squared_norms().max()), largest_cap)
         super().__init__(points, kernel, dtype, min(budget / 2, 64 * MEGABYTE))
+        self.features = points if isinstance(points, DensePoints) else None
 
     def add_product(self, scores: np.ndarray, points: np.ndarray, coef: np.ndarray) -> None:
         self.points.add_scores(scores, self.points.combine(points, coef))

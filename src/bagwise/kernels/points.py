@@ -46,12 +46,18 @@ class DensePoints:
         np.matmul(self[rows].astype(out.dtype, copy=False), right.T, out=out)
 
     def combine(self, points: np.ndarray, coef: np.ndarray) -> np.ndarray:
-        """``coef @ X[points]``, for sorted points."""
-        total, cut = np.zeros(self.n_features), np.searchsorted(points, len(self.instances))
-        add_rows(total, self.instances, points[:cut], coef[:cut], 0, len(total))
-        if cut < len(points):
-            total += coef[cut:] @ self.extra[points[cut:] - len(self.instances)]
-        return total
+        """``coef @ X[points]``."""
+        total = np.zeros(self.n_features)
+        if (is_extra := points >= len(self.instances)).any():
+            total += coef[is_extra] @ self.extra[points[is_extra] - len(self.instances)]
+            points, coef = points[~is_extra], coef[~is_extra]
+
+        def combine_tile(tile: slice) -> np.ndarray:
+            part = np.zeros(self.n_features)
+            add_rows(part, self.instances, points[tile], coef[tile], 0, len(part))
+            return part
+
+        return sum(map_tiles(combine_tile, len(points), _TILE_VALUES // len(total)), total)
 
     def add_scores(self, scores: np.ndarray, weights: np.ndarray) -> None:
         """``scores += X @ weights``."""

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from math import isqrt
-from typing import TypeAlias
+from typing import Protocol, TypeAlias
 
 import numpy as np
 
@@ -15,6 +15,22 @@ Fill: TypeAlias = Callable[[np.ndarray, np.ndarray | None, np.ndarray], None]
 """``fill(rows, columns, out)`` computes what a cache lacks; None means every column."""
 
 
+class Features(Protocol):
+    """A dense matrix X with a row per point."""
+
+    n_features: int
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, points: np.ndarray) -> np.ndarray: ...
+
+    def combine(self, points: np.ndarray, coef: np.ndarray) -> np.ndarray:
+        """``coef @ X[points]``."""
+
+    def add_scores(self, scores: np.ndarray, weights: np.ndarray) -> None:
+        """``scores += X @ weights``."""
+
+
 class Gram(ABC):
     """A symmetric kernel matrix over numbered points. One thread uses it at a time."""
 
@@ -22,6 +38,8 @@ class Gram(ABC):
     max_block: int
     """The most points that `block` takes."""
     is_linear = False
+    features: Features | None = None
+    """X, if K = X Xᵀ and X is dense."""
 
     @abstractmethod
     def block(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -10,14 +10,17 @@ In: a `Gram`, a `Dual`, a tolerance on the largest violation of optimality (as i
 perhaps an earlier `Solution`. Out: a `Solution`.
 
 Each pass picks a working set, namely the free variables and the worst violators, optimises it
-in compiled code, and then updates every point's score with the rows that changed.
+in compiled code, and then updates every point's score with the rows that changed. With a
+linear kernel on dense features, Newton's method first gets close wherever SMO would be slow.
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bagwise.solvers.dual import Dual
 from bagwise.solvers.grams import Gram
+from bagwise.solvers.newton import newton_multipliers
 from bagwise.solvers.smo import MAX_WORKING_SET, measure_violations, optimise
 
 MAX_STEPS = 10_000_000
@@ -27,47 +30,9 @@ SMALL = 256
 """Up to this many variables, all are in the working set."""
 _NEWCOMERS = 64
 """The fewest violators of each kind that join a working set, if there are as many."""
+_NEWTON_FEATURES = 2048
 _PROGRESS = 0.03
 """A partial working set is soon out of date, so it is solved only to this share of the gap."""
-
-
-class Dual:
-    """The variables of a problem.
-
-    Parameters
-    ----------
-    points : integer array of shape (n_variables,)
-        Each variable's point. A point may have several variables.
-    signs : array of shape (n_variables,)
-        The labels y, as ±1.
-    caps : array of shape (n_groups,)
-        A cap of 0 leaves the group out.
-    offsets : array of shape (n_groups + 1,), optional
-        Where each group's variables start. By default each variable is a group.
-    """
-
-    def __init__(
-        self,
-        points: np.ndarray,
-        signs: np.ndarray,
-        caps: np.ndarray,
-        offsets: np.ndarray | None = None,
-    ) -> None:
-        self.points = np.ascontiguousarray(points, np.int64)
-        self.signs = np.ascontiguousarray(signs, np.float64)
-        self.caps = np.ascontiguousarray(caps, np.float64)
-        self.offsets = np.arange(len(points) + 1) if offsets is None else offsets
-        if not len(self.points) == len(self.signs) == self.offsets[-1]:
-            raise ValueError("Each variable needs one point and one sign.")
-        if len(self.caps) != len(self.offsets) - 1:
-            raise ValueError("Each group needs one cap.")
-        self.is_grouped = len(self.caps) < len(self.points)
-        self.groups = self.offsets[:-1]
-        if self.is_grouped:
-            self.groups = np.repeat(np.arange(len(self.caps)), np.diff(self.offsets))
-
-    def per_group(self, reduction: np.ufunc, values: np.ndarray) -> np.ndarray:
-        return reduction.reduceat(values, self.offsets[:-1]) if self.is_grouped else values
 
 
 @dataclass(frozen=True)
@@ -116,20 +81,38 @@ def solve(
     The earlier problem may differ in its variables, signs, caps and kernel. In its place,
     `warm_start` may be multipliers that are feasible for this problem.
     """
-    n_variables = len(dual.points)
-    coef, scores = np.zeros(gram.n_points), np.zeros(gram.n_points)
     if isinstance(warm_start, Solution):
-        alpha = _feasible_start(dual, warm_start)
-        if warm_start.gram is gram:
-            coef, scores = warm_start.coef, warm_start.scores.copy()
+        alpha = _carried_over(dual, warm_start)
     else:
-        alpha = np.zeros(n_variables) if warm_start is None else warm_start.copy()
+        alpha = np.zeros(len(dual.points)) if warm_start is None else warm_start.copy()
+    if isinstance(warm_start, Solution) and warm_start.gram is gram:
+        start = replace(warm_start, dual=dual, alpha=alpha)
+    else:
+        zeros = np.zeros(gram.n_points)
+        start = Solution(gram, dual, alpha, zeros, zeros, 0.0, False, 0)
 
+    step_limit = max(MAX_STEPS, 100 * len(alpha))
+    if gram.features is not None and (width := gram.features.n_features) <= _NEWTON_FEATURES:
+        # SMO crawls when variables far outnumber features, and on unscaled features.
+        if len(alpha) < max(4096, 32 * width):
+            start = _smo(start, tol, min(max(50_000, width**2), step_limit))
+            if start.converged:
+                return start
+        found = newton_multipliers(gram.features, dual, start.alpha, start.coef, start.outputs, tol)
+        start = start if found is None else replace(start, alpha=found)
+    return _smo(start, tol, step_limit)
+
+
+def _smo(start: Solution, tol: float, step_limit: int) -> Solution:
+    """Solve from multipliers within their caps, whose `coef` and `scores` may be out of date."""
+    gram, dual, coef, scores = start.gram, start.dual, start.coef, start.scores.copy()
+    alpha = _balanced(dual, start.alpha)
+    n_variables = len(alpha)
     residuals, room = np.empty(n_variables), np.empty(len(dual.caps))
     rise, fall = np.empty(n_variables, np.float32), np.empty(n_variables, np.float32)
     is_free = np.empty(n_variables, bool)
     limit = min(MAX_WORKING_SET, gram.max_block)
-    n_steps, step_limit, is_stuck = 0, max(MAX_STEPS, 100 * n_variables), False
+    n_steps, is_stuck = 0, False
     while True:
         coef = _rescore(gram, dual, alpha, coef, scores)
         gap, i, j = measure_violations(
@@ -144,7 +127,7 @@ def solve(
         scratch = np.empty(len(chosen) ** 2, matrix.dtype)
         steps = optimise(
             *(matrix, slots, chosen, residuals, dual.signs, dual.groups, alpha, room, scratch),
-            *(target, 100_000),  # Back to Python within a moment, so that Ctrl-C works.
+            *(target, 50_000),  # Back to Python within a moment, so that Ctrl-C works.
         )
         n_steps, is_stuck = n_steps + steps, steps == 0
     intercept = _best_intercept(dual, residuals)
@@ -161,7 +144,7 @@ def refine(solution: Solution, tol: float) -> Solution:
         scores = solution.scores.copy()
         scores[near] = gram.exact_scores(near, solution.coef)
         error = np.abs(scores - solution.scores).max()
-        solution = solve(gram, dual, tol, replace(solution, scores=scores))
+        solution = _smo(replace(solution, scores=scores), tol, MAX_STEPS)
         if error < clearance / 10 and (solution.n_steps == 0 or error < tol):
             return solution
         clearance = np.inf if error >= clearance / 10 else clearance
@@ -197,8 +180,8 @@ def _working_set(
     return np.flatnonzero(is_chosen)
 
 
-def _feasible_start(dual: Dual, earlier: Solution) -> np.ndarray:
-    """The earlier multipliers, changed as little as the new constraints allow."""
+def _carried_over(dual: Dual, earlier: Solution) -> np.ndarray:
+    """The earlier multipliers, less those that changed sign, within the new caps."""
     if len(earlier.alpha) == len(dual.points):
         alpha = earlier.alpha * (earlier.dual.signs == dual.signs)
     else:
@@ -206,7 +189,12 @@ def _feasible_start(dual: Dual, earlier: Solution) -> np.ndarray:
     totals = dual.per_group(np.add, alpha)
     if (is_over := totals > dual.caps * (1 + 1e-12)).any():
         alpha *= np.divide(dual.caps, totals, out=np.ones_like(totals), where=is_over)[dual.groups]
-    excess = alpha @ dual.signs
+    return alpha
+
+
+def _balanced(dual: Dual, alpha: np.ndarray) -> np.ndarray:
+    """A copy with Σ α y = 0."""
+    alpha, excess = alpha.copy(), alpha @ dual.signs
     if abs(excess) > 1e-12 * alpha.sum():
         # Shrink the heavier side: only its free multipliers if they suffice, as the bounded
         # ones would most likely have to come back.
