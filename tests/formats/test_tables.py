@@ -1,6 +1,7 @@
 """Tables with a header, as people save them."""
 
 import gzip
+import os
 
 import numpy as np
 import openpyxl
@@ -156,7 +157,8 @@ def test_sheets_and_ids_as_excel_shows_them(tmp_path):
 
 @pytest.mark.parametrize("remark", ["fine", '"two\nlines"'])
 def test_a_file_of_many_blocks(typed, monkeypatch, remark):
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", 1)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 2**16)
+    monkeypatch.setattr(blocks, "_PIECE_BYTES", 1)
     values = np.random.default_rng(0).normal(size=6000)
     rows = [f"{at % 70},{at % 2},{value},{remark}" for at, value in enumerate(values.tolist())]
     bags = typed("\n".join(["bag,label,f,remark", *rows])).bags
@@ -355,6 +357,13 @@ def test_a_feature_is_not_taken_for_one_spelt_almost_alike(typed):
         typed("bag,charge+\na,1", require_labels=False, features=["charge-"])
     with pytest.raises(ValueError, match=r"lacks the feature 'f1\.1'"):
         typed("bag,f11\na,1", require_labels=False, features=["f1.1"])
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_is_refused_since_it_cannot_be_read_twice(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(ValueError, match="is a pipe"):
+        read(tmp_path / "pipe")
 
 
 def test_bad_sources_and_options(tmp_path, frame):

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import pyarrow as pa
 from joblib import Parallel, delayed
 from pyarrow import csv
 
-from bagwise.formats.streams import open_bytes
+from bagwise.formats.streams import is_compressed, open_bytes
 
-BLOCK_BYTES = 2**21
-"""Each thread parses a block of about this size while it is still in the processor's cache."""
+BLOCK_BYTES = 2**23
+"""What one thread takes at a time."""
+_PIECE_BYTES = 2**19
+"""Arrow works through a block in pieces of this size, which stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -32,34 +35,50 @@ class BlockReader:
         types |= dict.fromkeys(map(str, numeric), pa.float64())
         n_jobs = -1 if self.path.stat().st_size > BLOCK_BYTES else 1
         try:
-            with open_bytes(self.path) as stream:
-                tables = Parallel(n_jobs, backend="threading")(
-                    delayed(self._parse)(block, types, 0 if at else self.n_skipped)
-                    for at, block in enumerate(self._blocks(stream))
-                )
+            tables = Parallel(n_jobs, backend="threading")(
+                delayed(self._parse)(block, has_quotes, types, 0 if at else self.n_skipped)
+                for at, (block, has_quotes) in enumerate(self._blocks())
+            )
             return pa.concat_tables(tables).columns
         except (pa.ArrowInvalid, UnicodeError):
             return None
 
-    def _blocks(self, stream: IO[bytes]) -> Iterator[bytes]:
-        # A block of very wide rows still needs enough of them to repay its cost per column.
-        while block := stream.read(max(BLOCK_BYTES, min(2**13 * self.width, 2**26))):
-            yield block + stream.readline()
+    @property
+    def _piece_bytes(self) -> int:
+        """A piece of very wide rows still needs enough of them to repay its cost per column."""
+        return max(_PIECE_BYTES, min(2**13 * self.width, 2**26))
 
-    def _parse(self, block: bytes, types: dict[str, Any], n_skipped: int) -> Any:
+    def _blocks(self) -> Iterator[tuple[Any, bool]]:
+        """Runs of whole lines, and whether each has a quote in it."""
+        size = max(BLOCK_BYTES, self._piece_bytes)
+        with open_bytes(self.path) as stream:
+            if is_compressed(self.path) or self.path.stat().st_size <= size:
+                while block := stream.read(size) + stream.readline():
+                    yield block, b'"' in block
+                return
+            # Not copying a large file saves a tenth of the time.
+            mapped = mmap(stream.fileno(), 0, access=ACCESS_READ)
+        start = 0
+        while start < len(mapped):
+            end = mapped.find(b"\n", start + size) + 1 or len(mapped)
+            yield memoryview(mapped)[start:end], mapped.find(b'"', start, end) >= 0
+            start = end
+
+    def _parse(self, block: Any, has_quotes: bool, types: dict[str, Any], n_skipped: int) -> Any:
         table = csv.read_csv(
             pa.py_buffer(block),
             csv.ReadOptions(
                 column_names=list(types),
                 skip_rows=n_skipped,
-                block_size=min(len(block) + 1, 2**30),
+                block_size=self._piece_bytes,
                 use_threads=False,
                 encoding=self.encoding,
             ),
             csv.ParseOptions(
                 delimiter=self.separator,
                 # Arrow is faster when it need not look for quotes.
-                quote_char='"' if b'"' in block else False,
+                quote_char='"' if has_quotes else False,
+                newlines_in_values=has_quotes,
                 ignore_empty_lines=False,
             ),
             csv.ConvertOptions(

@@ -66,7 +66,7 @@ class Numbers:
             return not self._is_bad(rows).any()
 
         starts = accumulate(map(len, batches), initial=0)
-        threads = Parallel(-1 if len(batches) > 16 else 1, backend="threading")
+        threads = Parallel(-1 if len(batches) > 32 else 1, backend="threading", batch_size=32)
         if not all(threads(map(delayed(fill), starts, batches))):
             raise self._first_bad_value(matrix)
         return matrix

@@ -78,9 +78,9 @@ def bag_ids(table: Table, name: str) -> Coded:
 def lookalike_notes(bags: Coded) -> list[str]:
     """Letter case can matter in an id, as in a SMILES string, so lookalikes stay apart."""
     keys = list(map(spelling, bags.values))
-    key, count = Counter(keys).most_common(1)[0]
-    if count == 1:
+    if len(set(keys)) == len(keys):
         return []
+    key, _ = Counter(keys).most_common(1)[0]
     alike = [value for value, other in zip(bags.values, keys, strict=True) if other == key]
     return [warned(f"The ids {listed(alike)} are spelt almost alike, but are different bags.")]
 
@@ -92,6 +92,8 @@ def find_label_columns(table: Table, bag: str, bags: Coded, options: Options) ->
     candidates = [name for name in names if role_of(name) == "label"]
     if table.find("x") is None:
         candidates += [name for name in names if folded(name) == "y"]
+    if len(candidates) == 1 and folded(candidates[0]) != "y":
+        return candidates
     shared = [name for name in candidates if _may_be_labels(table, name, bags)]
     # A column called "label" is one even when it has a fault; a "y" or "response" need not be.
     plain = [name for name in candidates if folded(name).endswith(("label", "class"))]

@@ -36,6 +36,8 @@ def existing_path(source: Any) -> Path:
     path = Path(source).expanduser()
     if not path.exists():
         raise FileNotFoundError(f"There is no file or folder {str(source)!r}.")
+    if not (path.is_file() or path.is_dir()):
+        raise ValueError(f"{source} is a pipe or a device; save the data to a file first.")
     return path
 
 

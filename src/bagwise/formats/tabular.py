@@ -29,7 +29,7 @@ def table_dataset(table: Table, options: Options) -> Dataset:
         options = _less_the_label_table(table, options)
     unsaid = {role: name for role, name in table.declared.items() if not getattr(options, role)}
     ignore = (*options.ignore, *table.declared.get("ignore", ()))
-    options = replace(options, **unsaid | {"ignore": ignore})
+    options = replace(replace(options, **unsaid), ignore=ignore)
     if not table.has_header:
         options = choose_layout(table, options)
 
