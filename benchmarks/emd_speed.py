@@ -3,13 +3,14 @@
     python benchmarks/emd_speed.py
     python benchmarks/emd_speed.py corel2000 --pot-pairs 2000000
 
-Both solve each unordered pair once, on standardised features, with one BLAS thread. Our time is
-the least of a few runs, none of which is cached. POT's is that of one run; where there are more
-pairs than --pot-pairs, it runs on a random sample of them and is scaled up.
+Both solve each unordered pair once, on standardised features, with one BLAS thread. Our times are
+medians of runs on one and two threads in turn, none of them cached. POT's is that of one run; where
+there are more pairs than --pot-pairs, it runs on a random sample of them and is scaled up.
 """
 
 import argparse
 import time
+from functools import partial
 
 import numpy as np
 import ot
@@ -29,7 +30,7 @@ def timed(function):
     return time.perf_counter() - started, result
 
 
-def compare(name, pot_pairs, repeats):
+def compare(name, pot_pairs, seconds):
     bags = InstanceWise(StandardScaler()).fit_transform(fetch(name).bags)
     arrays = list(bags)
     pairs = np.transpose(np.triu_indices(len(bags), 1))
@@ -46,10 +47,10 @@ def compare(name, pot_pairs, repeats):
     distances = emd_distances(bags)
     pot_seconds, expected = timed(lambda: by_pot(sample))
     pot_seconds *= len(pairs) / len(sample)
-    one, two = (
-        min(timed(lambda n=n: emd_distances(bags, n_jobs=n))[0] for _ in range(repeats))
-        for n in (1, 2)
-    )
+    turns = []
+    while np.sum(turns) < seconds:
+        turns.append([timed(partial(emd_distances, bags, n_jobs=n))[0] for n in (1, 2)])
+    one, two = np.median(turns, axis=0)
     error = np.abs(distances[*sample.T] - expected).max() / np.mean(expected)
     print_row(
         *(name, f"{len(pairs):,}", f"{len(sample):,}", pot_seconds, one),
@@ -64,7 +65,7 @@ def main():
     )
     parser.add_argument("data", nargs="*", default=["corel2000", "elephant", "musk2"])
     parser.add_argument("--pot-pairs", type=int, default=20_000)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=8, help="spent on our runs, per set")
     options = parser.parse_args()
     print_header(
         *("set", "pairs", "POT ran", "POT, s", "one thread, s", "against POT"),
@@ -72,7 +73,7 @@ def main():
     )
     with threadpool_limits(1):
         for name in options.data:
-            compare(name, options.pot_pairs, options.repeats)
+            compare(name, options.pot_pairs, options.seconds)
 
 
 if __name__ == "__main__":

@@ -65,7 +65,7 @@ def test_a_bag_is_at_zero_from_its_shuffled_or_doubled_copy(left, right):
 
 
 def test_equals_pot_across_tiles():
-    bags = random_bags([1, 300, 7, 7, 250, 7, 120, 120, 1])
+    bags = random_bags([1, 390, 7, 7, 250, 7, 120, 120, 1])
     other = random_bags([300, 2, 255], seed=1)
     distances = emd_distances(bags)
     assert_equals_pot(distances, bags, bags)

@@ -52,7 +52,7 @@ KERNELS = {
 @pytest.fixture(scope="module")
 def bags():
     random = np.random.default_rng(0)
-    sizes = [1, 2, 270, 5, 3, 200, 90, 1]
+    sizes = [1, 2, 390, 5, 3, 200, 90, 1]
     return [random.normal(size=(size, 6)) * (random.random((size, 6)) < 0.8) for size in sizes]
 
 

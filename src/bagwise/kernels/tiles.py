@@ -13,8 +13,9 @@ from bagwise.bags import Bags, Matrix
 from bagwise.solvers.threads import borrowed_threads
 from bagwise.validation import as_bags, check_finite
 
-TILE_INSTANCES = 256
-"""Small enough for a tile's costs to stay in a core's cache, and large enough for BLAS."""
+TILE_INSTANCES = 384
+"""Large enough that little time is spent in Python, and small enough for a few hundred bags to
+keep several threads busy."""
 MAX_BAG_PAIRS = 2**30
 """8 GiB of results."""
 

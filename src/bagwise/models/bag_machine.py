@@ -55,6 +55,6 @@ def resolve_gamma(name: str, gamma: Any, scale: float) -> float:
 
 
 def distance_scale(distances: np.ndarray) -> float:
-    """What "scale" stands for in exp(−γ D): from the mean distance between two training bags."""
+    """What "scale" stands for in exp(−γ D): 1 over the mean distance between two training bags."""
     total = distances.sum()
-    return 0.5 * len(distances) * (len(distances) - 1) / float(total) if total > 0 else 1.0
+    return len(distances) * (len(distances) - 1) / float(total) if total > 0 else 1.0

@@ -58,7 +58,7 @@ class MILDMS(BagMachine):
         The cost of a bag on the wrong side of its margin. "search" takes the best of 1, 3, 10,
         30 and 100 in five folds of the training bags, which keep `groups` whole.
     gamma : float or "scale", default="scale"
-        The γ of exp(−γD). "scale" is 0.5 over the mean distance between training bags.
+        The γ of exp(−γD). "scale" is 1 over the mean distance between training bags.
     gamma_factor : float, default=1
         Multiplies `gamma`, so that a search around "scale" suits any data.
     instance_gamma : float or "scale", default="scale"
@@ -224,7 +224,7 @@ class MILDMS(BagMachine):
         return self._each_class([machine.weights for machine in self.machines_])
 
     def _tuning_grid(self) -> dict[str, list[Any]]:
-        return {"gamma_factor": [0.5, 1, 2, 4]}
+        return {"gamma_factor": [0.25, 0.5, 1, 2, 4]}
 
     @borrowed_threads()
     def _fit(self, bags: Bags, tasks: list[Task]) -> None:
@@ -338,7 +338,7 @@ class MILDMS(BagMachine):
         pair_shape(bags, None)
         if self._uses_sets(self.concepts == "one"):
             check_transport_size(bags)
-        # SimpleMKL favours the narrowest kernel, so these must be about as wide as exp(−γD).
+        # SimpleMKL favours the narrowest kernel, so these must not be narrower than exp(−γD).
         scale = scale_gamma(bags.instances) / 4
         self.instance_gamma_ = resolve_gamma("instance_gamma", self.instance_gamma, scale)
 

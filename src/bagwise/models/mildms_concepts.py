@@ -81,7 +81,8 @@ def locate_concepts(
         density = Density(plus[p.neighbours], minus[q.neighbours], gamma)
         at_p, at_q = density.log(np.array([p.centres[0], q.centres[0]]))
         stops = stop_at_constraint and density.meets_constraint(at_p, at_q)
-        if stops or at_p - at_q > best_contrast or best_contrast == -np.inf:
+        # Of pairs with the same main concepts, the later describes the other instances better.
+        if stops or at_p - at_q >= best_contrast - 1e-9 * abs(best_contrast):
             best_contrast, best = at_p - at_q, (p, q, density, at_p, at_q)
         if stops:
             break

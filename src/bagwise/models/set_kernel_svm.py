@@ -37,7 +37,7 @@ class SetKernelSVM(BagMachine):
     C : float, default=10
         The cost of a bag on the wrong side of its margin.
     gamma : float or "scale", default="scale"
-        The kernel's γ. For "emd", "scale" is 0.5 over the mean distance between training bags.
+        The kernel's γ. For "emd", "scale" is 1 over the mean distance between training bags.
         For the others it is as in `SVC`, on the instances or on the minima and maxima.
     gamma_factor : float, default=1
         Multiplies `gamma`, so that a search around "scale" suits any data.

@@ -8,7 +8,7 @@ where J(d) is the optimum of the SVM's dual on the kernel Σ d_m K_m. At the opt
 as J, the line search interpolates slopes, which takes fewer SVMs than a golden section.
 
 If a kernel is not positive semidefinite, an SVM may end at a local optimum, and J need not be
-convex. Only steps that lower J are taken, so the method still ends.
+convex. Only steps that lower J are taken; the caller learns from the gap how well it ended.
 """
 
 from collections.abc import Callable
