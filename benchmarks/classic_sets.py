@@ -20,8 +20,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 import numpy as np
-from sklearn.model_selection import StratifiedKFold
-from sklearn.pipeline import make_pipeline
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
 from bagwise import InstanceWise
@@ -34,31 +34,41 @@ PUBLISHED = Path(__file__).with_name("published.csv")
 RESULTS = Path(__file__).parent / "results" / "classic_sets"
 
 
-def build(name, settings, seed):
+def build(name, settings, seed, tune=False):
     estimator = estimator_class(name)()
     if "random_state" in estimator.get_params():
         estimator.set_params(random_state=seed)
     estimator.set_params(**settings)
-    if estimator._needs_raw_units:
-        return estimator
-    return make_pipeline(InstanceWise(StandardScaler()), estimator)
+    scaler = "passthrough" if estimator._needs_raw_units else InstanceWise(StandardScaler())
+    model = Pipeline([("scale", scaler), ("model", estimator)])
+    if not tune:
+        return model
+    grid = {
+        f"model__{key}": values
+        for key, values in estimator._tuning_grid().items()
+        if key not in settings
+    }
+    return GridSearchCV(model, grid, cv=StratifiedKFold(3, shuffle=True, random_state=seed))
 
 
-def title(name, settings):
-    return " ".join([name, *(f"{key}={value}" for key, value in sorted(settings.items()))])
+def title(name, settings, tune=False):
+    words = [name, *(f"{key}={value}" for key, value in sorted(settings.items()))]
+    return " ".join([*words, "tuned"] if tune else words)
 
 
-def accuracy(name, settings, data_name, seed, fresh):
+def accuracy(name, settings, data_name, seed, options):
     """The percentage of bags that one cross-validation labels correctly."""
-    path = RESULTS / quote(title(name, settings), safe="= ") / f"{data_name}-seed{seed}.json"
+    folder = RESULTS / quote(title(name, settings, options.tune), safe="= ")
+    path = folder / f"{data_name}-seed{seed}.json"
     path.parent.mkdir(parents=True, exist_ok=True)
-    done = json.loads(path.read_text()) if path.exists() and not fresh else []
+    done = json.loads(path.read_text()) if path.exists() and not options.fresh else []
     if len(done) < N_FOLDS:
         data = fetch(data_name)
         folds = StratifiedKFold(N_FOLDS, shuffle=True, random_state=seed)
         for train, test in list(folds.split(data.labels, data.labels))[len(done) :]:
             started = time.process_time()
-            model = build(name, settings, seed).fit(data.bags[train], data.labels[train])
+            model = build(name, settings, seed, options.tune)
+            model.fit(data.bags[train], data.labels[train])
             correct = int((model.predict(data.bags[test]) == data.labels[test]).sum())
             seconds = time.process_time() - started
             done.append({"correct": correct, "bags": len(test), "cpu_seconds": seconds})
@@ -125,6 +135,7 @@ def main():
     parser.add_argument("--set", type=setting, action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--data", nargs="+", choices=SETS, default=SETS)
     parser.add_argument("--repeats", type=int, default=1, help="average over seeds 0, 1, ...")
+    parser.add_argument("--tune", action="store_true", help="search within each training fold")
     parser.add_argument("--fresh", action="store_true", help="ignore the kept results")
     parser.add_argument("--time", action="store_true", help="time one fit on each whole set")
     options = parser.parse_args()
@@ -141,11 +152,13 @@ def main():
         seeds = range(options.repeats)
         ours = {
             data_name: np.mean(
-                [accuracy(name, settings, data_name, seed, options.fresh) for seed in seeds]
+                [accuracy(name, settings, data_name, seed, options) for seed in seeds]
             )
             for data_name in options.data
         }
-        print_row(title(name, settings), *ours.values(), np.mean(list(ours.values())), "")
+        print_row(
+            title(name, settings, options.tune), *ours.values(), np.mean(list(ours.values())), ""
+        )
         print_published(name, ours)
 
 

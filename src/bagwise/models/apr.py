@@ -1,7 +1,8 @@
 """The axis-parallel rectangle found by iterated discrimination."""
 
-from dataclasses import dataclass
-from itertools import count
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,7 +13,9 @@ from bagwise.base import BagClassifier
 from bagwise.labels import Task
 from bagwise.models.content_order import in_content_order
 from bagwise.models.feature_spread import typical_deviation, varying_features
-from bagwise.parameters import check_choice, check_number
+from bagwise.models.nearest import nearest_distances
+from bagwise.parameters import check_choice, check_integer, check_number
+from bagwise.segments import segment_argmax, segment_max
 from bagwise.solvers.rectangle import discriminate, expand, grow
 from bagwise.state import Array, Field, Indices, ListOf, PerClass, Record, Value
 
@@ -60,6 +63,11 @@ class APR(BagClassifier):
         The mass that the widening kernel has within a side. Smaller gives a wider box.
     epsilon : float, default=0.01
         The estimated share of positive instances that each widened side may leave out.
+    n_seeds : int, default=4
+        The most instances to grow a box from; 1 is the paper's method. Growing ignores the
+        negative bags, so the paper's central seed may box the background that all bags share.
+        While the box lets in negative training bags, instances far from those bags are tried too,
+        and the box that lets in the fewest is kept.
     pos_label : optional
         The label that a single instance can cause.
 
@@ -106,16 +114,19 @@ class APR(BagClassifier):
         margin: float | str = "scale",
         tau: float = 0.999,
         epsilon: float = 0.01,
+        n_seeds: int = 4,
         pos_label: Any = None,
     ) -> None:
         self.margin = margin
         self.tau = tau
         self.epsilon = epsilon
+        self.n_seeds = n_seeds
         self.pos_label = pos_label
 
     def _fit(self, bags: Bags, tasks: list[Task]) -> None:
         tau = check_number("tau", self.tau, above=0, below=1)
         epsilon = check_number("epsilon", self.epsilon, above=0, below=1)
+        n_seeds = check_integer("n_seeds", self.n_seeds)
         bags = in_content_order(bags)
         varying = varying_features(bags.instances)
         if sparse.issparse(bags.instances):
@@ -128,30 +139,60 @@ class APR(BagClassifier):
         else:
             self.margin_ = check_number("margin", self.margin, above=0)
 
-        self.boxes_, rounds = [], []
-        for task in tasks:
-            positives, negatives = bags[task.positive], bags[~task.positive].instances
-            features = np.arange(bags.n_features)
-            for n_iter in count(1):
-                values = positives.instances[:, features]
-                chosen = values[grow(values, positives.offsets)]
-                lower, upper = chosen.min(axis=0), chosen.max(axis=0)
-                kept = discriminate(negatives[:, features], lower, upper, self.margin_)
-                if len(kept) in (0, len(features)):
-                    rounds.append(n_iter)
-                    break
-                features = features[kept]
-            lower, upper = expand(values, lower, upper, tau, epsilon, least_side=deviation / 100)
-            # Far from the origin a small widening rounds away, and the bounds are inclusive.
-            lower, upper = np.nextafter(lower, -np.inf), np.nextafter(upper, np.inf)
-            self.boxes_.append(Box(varying[features], lower, upper))
-        self.n_iter_ = self._per_class(rounds)
+        search = _BoxSearch(self.margin_, tau, epsilon, least_side=deviation / 100)
+        found = [search.best(bags[task.positive], bags[~task.positive], n_seeds) for task in tasks]
+        self.boxes_ = [replace(box, features=varying[box.features]) for box, _ in found]
+        self.n_iter_ = self._per_class([n_iter for _, n_iter in found])
 
     def _instance_scores(self, bags: Bags) -> np.ndarray:
         return np.column_stack([box.depth(bags.instances) for box in self.boxes_])
 
     def _tuning_grid(self) -> dict[str, list[Any]]:
         return {"tau": [0.9, 0.99, 0.999, 0.99999], "epsilon": [0.001, 0.01, 0.1]}
+
+
+@dataclass(frozen=True)
+class _BoxSearch:
+    margin: float
+    tau: float
+    epsilon: float
+    least_side: float
+
+    def best(self, positives: Bags, negatives: Bags, n_seeds: int) -> tuple[Box, int]:
+        """The first box that lets in the fewest negative bags, and its number of rounds."""
+        fewest = np.inf
+        for seed in islice(_seeds(positives, negatives), n_seeds):
+            box, n_iter = self.iterate(positives, negatives, seed)
+            errors = (segment_max(box.depth(negatives.instances), negatives.offsets) > 0).sum()
+            if errors < fewest:
+                best, fewest = (box, n_iter), errors
+            if errors == 0:
+                break
+        return best
+
+    def iterate(self, positives: Bags, negatives: Bags, seed: int | None) -> tuple[Box, int]:
+        """Grow and discriminate until the features settle, then expand."""
+        features, n_iter = np.arange(positives.n_features), 1
+        while True:
+            values = positives.instances[:, features]
+            chosen = values[grow(values, positives.offsets, seed)]
+            lower, upper = chosen.min(axis=0), chosen.max(axis=0)
+            kept = discriminate(negatives.instances[:, features], lower, upper, self.margin)
+            if len(kept) in (0, len(features)):
+                break
+            features, n_iter = features[kept], n_iter + 1
+        lower, upper = expand(values, lower, upper, self.tau, self.epsilon, self.least_side)
+        # Far from the origin a small widening rounds away, and the bounds are inclusive.
+        return Box(features, np.nextafter(lower, -np.inf), np.nextafter(upper, np.inf)), n_iter
+
+
+def _seeds(positives: Bags, negatives: Bags) -> Iterator[int | None]:
+    """The paper's seed, then each bag's instance farthest from any negative, farthest first."""
+    yield None
+    pooled = Bags(negatives.instances, negatives.offsets[[0, -1]])
+    (clearances,) = nearest_distances(pooled, positives.instances)
+    rows = segment_argmax(clearances, positives.offsets)
+    yield from rows[np.argsort(-clearances[rows], kind="stable")]
 
 
 def _dense(instances: Matrix) -> np.ndarray:

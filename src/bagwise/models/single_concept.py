@@ -10,6 +10,7 @@ from bagwise.bags import Bags
 from bagwise.base import BagClassifier
 from bagwise.labels import Task
 from bagwise.models.concept_search import Concepts, ConceptSearch
+from bagwise.models.threshold import best_threshold
 from bagwise.parameters import check_choice, check_number
 from bagwise.segments import segment_min
 from bagwise.solvers.lbfgs import Minima
@@ -63,7 +64,7 @@ class SingleConcept(BagClassifier):
 
         if isinstance(self.threshold, str):
             nearest = segment_min(self._distances(search.bags), bags.offsets)
-            self.threshold_ = np.array(list(map(best_threshold, nearest.T, tasks)))
+            self.threshold_ = -np.array(list(map(best_threshold, -nearest.T, tasks)))
 
     def _instance_scores(self, bags: Bags) -> np.ndarray:
         return self.threshold_ - self._distances(bags)
@@ -72,18 +73,3 @@ class SingleConcept(BagClassifier):
         used = np.flatnonzero(self.scales_.any(axis=0))
         concepts = Concepts(used, self.concept_[:, used], self.scales_[:, used])
         return concepts.distances(bags.instances)
-
-
-def best_threshold(distances: np.ndarray, task: Task) -> float:
-    """The midpoint with the least weight of errors when bags below it are called positive.
-
-    Of several that are equally good, it is the one in the widest gap.
-    """
-    levels, level_of = np.unique(distances, return_inverse=True)
-    gains = np.bincount(level_of, np.where(task.positive, task.weights, -task.weights))
-    gains = np.concatenate([[0], gains.cumsum()])
-    # The cuts beyond either end call every bag negative, or every bag positive.
-    cuts = np.concatenate([[levels[0] - 1], (levels[:-1] + levels[1:]) / 2, [levels[-1] + 1]])
-    gaps = np.concatenate([[0], np.diff(levels), [0]])
-    is_best = gains >= gains.max() - 1e-9 * task.weights.min()
-    return float(cuts[np.where(is_best, gaps, -1).argmax()])

@@ -14,11 +14,12 @@ from bagwise.kernels.instance import InstanceKernel
 from bagwise.labels import Task
 from bagwise.models.content_order import in_content_order
 from bagwise.models.kernel_machine import KernelMachine
-from bagwise.parameters import check_integer, check_number
-from bagwise.segments import segment_argmax, segment_repeat
+from bagwise.models.threshold import best_threshold
+from bagwise.parameters import check_choice, check_integer, check_number
+from bagwise.segments import segment_argmax, segment_max, segment_repeat
 from bagwise.solvers.grams import Gram
 from bagwise.solvers.svm import Dual, Solution, solve
-from bagwise.state import Field, PerClass
+from bagwise.state import Array, Field, PerClass
 
 _SETTLED = 1e-3
 """A relative change of the objective below this ends the loop."""
@@ -33,7 +34,8 @@ class SMILE(KernelMachine):
     R⁺ and R⁻ are an instance's mean Gaussian similarity to the candidates and to the instances of
     negative bags. After each fit, every bag's top-scoring instance becomes its candidate.
 
-    An instance's score is the SVM's output, and a bag has the score of its best instance.
+    An instance's score is the SVM's output less ``threshold_``, and a bag has the score of its
+    best instance.
 
     Parameters
     ----------
@@ -41,6 +43,10 @@ class SMILE(KernelMachine):
         The cost of an error on a candidate or on an instance of a negative bag.
     ambiguous_weight : float, default=1.0
         The cost for an ambiguous instance, as a multiple of C.
+    threshold : "fit" or float, default="fit"
+        The output above which an instance is positive. "fit" makes the fewest errors on the
+        training bags. The plain rule is 0, but an instance with both labels costs much the same
+        anywhere from −1 to 1, so the SVM leaves that level ill defined.
     kernel : "rbf", "linear" or "poly", default="rbf"
     gamma : float, "scale" or "auto", default="scale"
         Also the width of the similarity, whatever the kernel.
@@ -62,7 +68,7 @@ class SMILE(KernelMachine):
     support_vectors_ : matrix of shape (n_vectors, n_features)
     dual_coef_ : array of shape (n_tasks, n_vectors)
         A row for each class fitted against the rest, so one for two classes.
-    intercept_ : array of shape (n_tasks,)
+    intercept_, threshold_ : arrays of shape (n_tasks,)
     objective_ : float, or array of shape (n_classes,)
     n_iter_ : int, or array of shape (n_classes,)
         How many SVMs were fitted.
@@ -75,11 +81,12 @@ class SMILE(KernelMachine):
     Examples
     --------
     >>> bags = [[[0], [4.9]], [[5.1], [9]], [[0], [9]], [[8], [1]]]
-    >>> SMILE(C=10).fit(bags, [1, 1, 0, 0]).predict([[[0], [5]], [[0], [9]]]).tolist()
+    >>> SMILE().fit(bags, [1, 1, 0, 0]).predict([[[0], [5]], [[0], [9]]]).tolist()
     [1, 0]
     """
 
     _state: ClassVar[dict[str, Field]] = KernelMachine._state | {
+        "threshold_": Array("f", "tasks"),
         "objective_": PerClass(),
         "n_iter_": PerClass(),
     }
@@ -89,6 +96,7 @@ class SMILE(KernelMachine):
         *,
         C: float = 1.0,
         ambiguous_weight: float = 1.0,
+        threshold: float | str = "fit",
         kernel: str = "rbf",
         gamma: float | str = "scale",
         degree: int = 3,
@@ -101,6 +109,7 @@ class SMILE(KernelMachine):
     ) -> None:
         self.C = C
         self.ambiguous_weight = ambiguous_weight
+        self.threshold = threshold
         self.kernel = kernel
         self.gamma = gamma
         self.degree = degree
@@ -115,6 +124,10 @@ class SMILE(KernelMachine):
         C, tol = check_number("C", self.C, above=0), check_number("tol", self.tol, above=0)
         ambiguous_weight = check_number("ambiguous_weight", self.ambiguous_weight, at_least=0)
         max_iter = check_integer("max_iter", self.max_iter)
+        if isinstance(self.threshold, str):
+            check_choice("threshold, unless a number,", self.threshold, ("fit",))
+        else:
+            self.threshold_ = np.full(len(tasks), check_number("threshold", self.threshold))
         bags = in_content_order(bags)
         largest_cap = C * max(1, ambiguous_weight) * max(task.weights.max() for task in tasks)
         gram, similarity = self._grams(bags, largest_cap)
@@ -133,6 +146,12 @@ class SMILE(KernelMachine):
         )
         self.objective_ = self._per_class([outcome.best.primal_objective for outcome in outcomes])
         self.n_iter_ = self._per_class([outcome.n_iter for outcome in outcomes])
+        if isinstance(self.threshold, str):
+            tops = [segment_max(outcome.best.outputs, bags.offsets) for outcome in outcomes]
+            self.threshold_ = np.array(list(map(best_threshold, tops, tasks)))
+
+    def _instance_scores(self, bags: Bags) -> np.ndarray:
+        return super()._instance_scores(bags) - self.threshold_
 
     def _grams(self, bags: Bags, largest_cap: float) -> tuple[Gram, Gram]:
         """The SVM's kernel and the Gaussian similarity, which by default are one."""
@@ -147,7 +166,7 @@ class SMILE(KernelMachine):
         return grams[0], grams[-1]
 
     def _tuning_grid(self) -> dict[str, list[Any]]:
-        return {"C": [1, 10, 100], "ambiguous_weight": [0.1, 1]}
+        return {"C": [1, 3, 10], "ambiguous_weight": [0.1, 1]}
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,14 @@ from bagwise.solvers.jit import jit
 _BISECTIONS = 50
 
 
-def grow(instances: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """A row from each bag, chosen greedily and backfitted to keep their bounding box small."""
+def grow(instances: np.ndarray, offsets: np.ndarray, seed: int | None = None) -> np.ndarray:
+    """A row from each bag, chosen greedily and backfitted to keep their bounding box small.
+
+    The first is `seed` or, as in the paper, the row nearest to the centre of the minimax box.
+    """
     instances = np.ascontiguousarray(instances)
     bag_of = segment_repeat(np.arange(len(offsets) - 1), offsets)
-    chosen = np.array([_seed(instances, offsets)])
+    chosen = np.array([_minimax_seed(instances, offsets) if seed is None else seed])
     while (uncovered := np.flatnonzero(~np.isin(bag_of, bag_of[chosen]))).size:
         lower, upper = instances[chosen].min(axis=0), instances[chosen].max(axis=0)
         chosen = np.append(chosen, _cheapest(instances, uncovered, lower, upper))
@@ -79,8 +82,7 @@ def _reach(depths: np.ndarray, within: np.ndarray, mass: float) -> np.ndarray:
     return far
 
 
-def _seed(instances: np.ndarray, offsets: np.ndarray) -> int:
-    """The row nearest to the centre of the minimax box."""
+def _minimax_seed(instances: np.ndarray, offsets: np.ndarray) -> int:
     lower = segment_max(instances, offsets).min(axis=0)
     upper = segment_min(instances, offsets).max(axis=0)
     return int(np.square(instances - (lower + upper) / 2).sum(axis=1).argmin())
