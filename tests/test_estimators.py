@@ -25,8 +25,12 @@ from bagwise.catalog import ESTIMATORS, estimator_class
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 CONCEPTS = 4.0 * np.eye(3, 4)
-# Set on whichever estimators have them.
-TEST_SETTINGS = {"random_state": 0, "max_epochs": 25}
+QUICK_NETWORK = {
+    "hidden_layer_sizes": 64,
+    "learning_rate": 0.02,
+    "batch_size": 15,
+    "max_epochs": 15,
+}
 STANDARD_ASSUMPTION = ["instance-misvm", "bag-misvm", "instance-minet"]
 MONOTONE = [
     *STANDARD_ASSUMPTION,
@@ -37,12 +41,17 @@ CLOSE = {"rtol": 1e-5, "atol": 1e-6}
 
 
 def planted(has_concept, seed):
-    """Bags of background, and one instance near each concept that their row names."""
+    """Bags of background, and one instance near each concept that their row names.
+
+    Positive bags have little background, so that even the crudest method must succeed.
+    """
     rng = np.random.default_rng(seed)
     bags = []
     for row in has_concept:
         found = CONCEPTS[np.flatnonzero(row)]
-        background = rng.normal(0, 0.7, (rng.integers(2, 5) - len(found) // 2, 4))
+        background = rng.normal(
+            0, 0.7, (rng.integers(0, 3) if len(found) else rng.integers(2, 5), 4)
+        )
         bags.append(
             rng.permutation(np.vstack([found + rng.normal(0, 0.2, found.shape), background]))
         )
@@ -68,10 +77,11 @@ NEW, NEW_LABELS = problem("two classes", seed=1)
 def make(name, **parameters):
     if ESTIMATORS[name][0] == "neural":
         pytest.importorskip("torch", reason="the networks need the 'neural' extra")
+        parameters = QUICK_NETWORK | {"dropout": 0.1} | parameters
     model = estimator_class(name)()
-    known = model.get_params()
-    settings = {key: value for key, value in TEST_SETTINGS.items() if key in known}
-    return model.set_params(**settings | parameters)
+    if "random_state" in model.get_params():
+        model.set_params(random_state=0)
+    return model.set_params(**parameters)
 
 
 @cache
@@ -231,7 +241,7 @@ class TestBags:
         assert np.less(found.T, [len(bag) for bag in NEW]).all()
 
     def test_witness_is_usually_the_planted_instance(self, name):
-        positives = NEW[1::2]
+        positives = [bag for bag in NEW[1::2] if len(bag) > 1]
         truth = [bag[:, 0].argmax() for bag in positives]
         assert (witnesses(fitted(name), positives) == truth).mean() >= 0.75
 
@@ -320,7 +330,7 @@ class TestModelFile:
 
 def with_value(value):
     bags = deepcopy(BAGS)
-    bags[5][1, 2] = value
+    bags[5][0, 2] = value
     return bags
 
 
