@@ -30,7 +30,7 @@ class Curve:
 
     def predict(self, scores: np.ndarray) -> np.ndarray:
         if self.X_thresholds_ is None or self.y_thresholds_ is None:
-            return expit(-(self.a_ * scores + self.b_))  # type: ignore[operator]
+            return expit(-(self.a_ * scores + self.b_))
         return np.interp(scores, self.X_thresholds_, self.y_thresholds_)
 
 
