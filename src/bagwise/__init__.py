@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from bagwise.formats import read as read
     from bagwise.inspection import instance_scores as instance_scores
     from bagwise.inspection import witnesses as witnesses
+    from bagwise.lazy import LazyBags as LazyBags
     from bagwise.persistence import load as load
     from bagwise.persistence import save as save
     from bagwise.preprocessing import InstanceWise as InstanceWise
@@ -23,6 +24,7 @@ _HOMES = {
     "Bags": "bags",
     "Dataset": "bags",
     "InstanceWise": "preprocessing",
+    "LazyBags": "lazy",
     "evaluate": "evaluation",
     "instance_scores": "inspection",
     "load": "persistence",

@@ -164,7 +164,10 @@ class Bags:
             index = int(key) % len(self)
             return self.instances[self.offsets[index] : self.offsets[index + 1]]
         chosen = np.arange(len(self))[key]
-        rows = segment_rows(self.offsets, chosen)
+        if isinstance(key, slice) and key.step in (None, 1) and len(chosen):
+            rows: Any = slice(self.offsets[chosen[0]], self.offsets[chosen[-1] + 1])  # A view.
+        else:
+            rows = segment_rows(self.offsets, chosen)
         return Bags(
             self.instances[rows],
             segment_offsets(self.sizes[chosen]),

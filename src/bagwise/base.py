@@ -2,9 +2,9 @@
 
 import warnings
 from abc import ABCMeta, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -13,9 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from bagwise.bags import Bags
 from bagwise.labels import Task, as_labels, bag_weights, positive_index
+from bagwise.lazy import LazyBags, batches
 from bagwise.segments import segment_max
 from bagwise.state import FEATURES, Array, Field, Maybe, Size, Value
-from bagwise.validation import as_bags, check_finite, match_features, remember_features
+from bagwise.validation import as_bags, as_streamable, checked, remember_features
 
 
 class BagClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
@@ -38,6 +39,8 @@ class BagClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     }
     _needs_raw_units: ClassVar[bool] = False
     """Whether the command line must leave the features unscaled."""
+    _streams: ClassVar[bool] = False
+    """Whether `_fit` also takes `LazyBags`. Every estimator can score them."""
 
     @abstractmethod
     def _fit(self, bags: Bags, tasks: list[Task]) -> None:
@@ -65,13 +68,13 @@ class BagClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         groups : array of shape (n_bags,), optional
             Methods that hold out some training bags keep each group on one side.
         """
-        bags = as_bags(X)
-        check_finite(bags)
+        bags = as_streamable(X) if self._streams else as_bags(X, type(self).__name__)
         fitted = copy(self)
         remember_features(fitted, bags)
+        bags = checked(bags, fitted)
         tasks = fitted._make_tasks(bags, y, groups)
         fitted.n_tasks_ = len(tasks)
-        fitted._fit(bags, tasks)
+        fitted._fit(cast(Bags, bags), tasks)
         self.__dict__ = fitted.__dict__
         return self
 
@@ -83,12 +86,12 @@ class BagClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         array of shape (n_bags,) or (n_bags, n_classes)
             With two classes, above 0 favours ``classes_[1]``, whichever label is positive.
         """
-        scores = self._by_class(self._bag_scores(self._checked(X)))
+        scores = self._scored(self._bag_scores, self._checked(X))
         return -scores if self._is_binary and self.pos_label_ == self.classes_[0] else scores
 
     def predict(self, X: Any) -> np.ndarray:
         """Label each bag, in the form of the labels that `fit` was given."""
-        scores = self._by_class(self._bag_scores(self._checked(X)))
+        scores = self._scored(self._bag_scores, self._checked(X))
         if self._is_multilabel:
             return (scores > 0).astype(np.int64)
         if self._is_binary:
@@ -110,13 +113,15 @@ class BagClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     def _is_multilabel(self) -> bool:
         return self.constant_labels_ is not None
 
-    def _checked(self, X: Any) -> Bags:
+    def _checked(self, X: Any) -> Any:
         check_is_fitted(self)
-        bags = match_features(self, as_bags(X))
-        check_finite(bags)
-        return bags
+        return checked(as_streamable(X), self)
 
-    def _make_tasks(self, bags: Bags, y: Any, groups: Any) -> list[Task]:
+    def _scored(self, score: Callable[[Bags], np.ndarray], bags: Bags | LazyBags) -> np.ndarray:
+        parts = batches(bags) if isinstance(bags, LazyBags) else [bags]
+        return self._by_class(np.concatenate([score(part) for part in parts]))
+
+    def _make_tasks(self, bags: Bags | LazyBags, y: Any, groups: Any) -> list[Task]:
         labels = as_labels(y, bags)
         if groups is not None and (groups := np.asarray(groups)).shape != (len(bags),):
             raise ValueError(f"There are {groups.size} groups for {len(bags)} bags.")

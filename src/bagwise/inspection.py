@@ -52,7 +52,7 @@ def scored_instances(model: Any, X: Any) -> tuple[Bags, np.ndarray]:
     """The bags as the estimator sees them, with their metadata, and a row of scores for each."""
     if isinstance(model, BagClassifier):
         bags = model._checked(X)
-        return bags, model._by_class(model._instance_scores(bags))
+        return bags, model._scored(model._instance_scores, bags)
     if isinstance(model, Pipeline) and len(model) > 1:
         X = model[:-1].transform(X)
     scored = [scored_instances(member, X) for member in _members(model)]

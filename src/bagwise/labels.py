@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from bagwise.bags import Bags
+from bagwise.lazy import LazyBags
 from bagwise.parameters import check_number
 
 POSITIVE_WORDS = frozenset(
@@ -32,7 +33,7 @@ class Task:
     """Bags that an estimator's own held-out split must keep together."""
 
 
-def as_labels(y: Any, bags: Bags) -> np.ndarray:
+def as_labels(y: Any, bags: Bags | LazyBags) -> np.ndarray:
     """One label per bag, or a 0/1 matrix with a column per label."""
     if y is None:
         raise ValueError("Fitting needs labels, one per bag, but y is None.")
@@ -58,7 +59,7 @@ def as_labels(y: Any, bags: Bags) -> np.ndarray:
     return labels
 
 
-def _check_each_label(labels: np.ndarray, bags: Bags) -> None:
+def _check_each_label(labels: np.ndarray, bags: Bags | LazyBags) -> None:
     for index, label in enumerate(labels):
         is_text = isinstance(label, str | bytes)
         if not is_text and (not isinstance(label, int | float | np.generic) or label != label):

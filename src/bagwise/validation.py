@@ -1,16 +1,29 @@
 """What every step does with the bags that it is given."""
 
 from collections import Counter
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from bagwise.bags import Bags, Dataset
+from bagwise.lazy import LazyBags
 
 
-def as_bags(X: Any) -> Bags:
+def as_streamable(X: Any) -> Bags | LazyBags:
+    """As `as_bags`, but bags on disk stay there."""
+    if not isinstance(X, LazyBags):
+        return as_bags(X)
+    if len(X) == 0:
+        raise ValueError("There are no bags.")
+    return X
+
+
+def as_bags(X: Any, who: str = "This step") -> Bags:
     """Take `Bags` or a sequence of matrices. One bare matrix is ambiguous, and refused."""
+    if isinstance(X, LazyBags):
+        raise X._refusal(who)
     if isinstance(X, Bags):
         if len(X) == 0:
             raise ValueError("There are no bags.")
@@ -27,12 +40,21 @@ def as_bags(X: Any) -> Bags:
     return Bags.from_arrays(X)
 
 
+def checked(bags: Bags | LazyBags, step: Any, *, allow_nan: bool = False) -> Any:
+    """The bags with a step's features, all finite. Bags on disk are checked as they load."""
+    if isinstance(bags, LazyBags):
+        return bags._then(partial(checked, step=step, allow_nan=allow_nan))
+    bags = match_features(step, bags)
+    check_finite(bags, allow_nan=allow_nan)
+    return bags
+
+
 def check_finite(bags: Bags, *, allow_nan: bool = False) -> None:
     """Refuse NaN and infinity, naming the first place where there is one."""
     is_sparse = sparse.issparse(bags.instances)
     values = bags.instances.data if is_sparse else bags.instances
     with np.errstate(over="ignore", invalid="ignore"):
-        if np.isfinite(values.sum()):
+        if np.isfinite(np.einsum(values, range(values.ndim), [])):
             return
     is_bad = np.isinf(values) if allow_nan else ~np.isfinite(values)
     if not is_bad.any():
@@ -51,7 +73,7 @@ def check_finite(bags: Bags, *, allow_nan: bool = False) -> None:
     )
 
 
-def remember_features(step: Any, bags: Bags) -> None:
+def remember_features(step: Any, bags: Bags | LazyBags) -> None:
     """Note on a step which features it is fitted on."""
     step.n_features_in_ = bags.n_features
     vars(step).pop("feature_names_in_", None)

@@ -212,7 +212,7 @@ class TestFaultsOfMisvm:
     def test_a_solver_that_gives_up_warns(self, method, monkeypatch):
         monkeypatch.setattr(svm, "MAX_STEPS", 1)
         with pytest.warns(ConvergenceWarning, match="scale the features"):
-            method(kernel="linear", C=1e9).fit(*planted(shift=0.1, n_features=2))
+            method(kernel="poly", degree=1, C=1e9).fit(*planted(shift=0.1, n_features=2))
 
     @pytest.mark.parametrize("C", [10, np.int64(10), np.float32(10), np.float64(10)], ids=repr)
     def test_the_type_of_c_does_not_matter(self, method, C):

@@ -5,9 +5,11 @@ from sklearn.svm import SVC
 
 from bagwise.kernels.gram import instance_gram
 from bagwise.kernels.instance import InstanceKernel
+from bagwise.kernels.points import as_points
 from bagwise.segments import segment_offsets
 from bagwise.solvers import svm
 from bagwise.solvers.grams import MatrixGram
+from bagwise.solvers.newton import newton_multipliers
 from bagwise.solvers.svm import Dual, refine, solve
 
 KERNELS = [
@@ -151,3 +153,25 @@ def test_giving_up_is_reported(monkeypatch):
     monkeypatch.setattr(svm, "MAX_STEPS", 1)
     X, dual = random_problem(4, n_positive=40, n_negative=40, C=1e9)
     assert not solve(MatrixGram(X[:, :2] @ X[:, :2].T), dual).converged
+
+
+@pytest.mark.parametrize("largest_group", [1, 8])
+@pytest.mark.parametrize("seed", range(10))
+def test_newtons_method_alone_reaches_cvxopts_optimum(seed, largest_group):
+    X, dual = random_problem(seed, 40, 30, largest_group)
+    zeros = np.zeros(len(X))
+    alpha = newton_multipliers(as_points(X), dual, zeros, zeros, zeros, 1e-5)
+    weights = (alpha * dual.signs) @ X
+    assert abs(alpha @ dual.signs) < 1e-5
+    assert (dual.per_group(np.add, alpha) <= dual.caps * (1 + 1e-9)).all()
+    assert alpha.sum() - weights @ weights / 2 == pytest.approx(cvxopt_optimum(X @ X.T, dual), 1e-5)
+
+
+@pytest.mark.parametrize(("n_groups", "scale"), [(3000, 1), (60, 1000)], ids=["tall", "unscaled"])
+def test_linear_problems_that_smo_crawls_on_are_solved(n_groups, scale):
+    X, dual = random_problem(0, n_groups, n_groups, 3, C=1)
+    gram = instance_gram(X * scale, KERNELS[0], largest_cap=2)
+    solution = refine(solve(gram, dual), 1e-3)
+    assert solution.converged
+    assert_feasible(solution)
+    assert solution.primal_objective == pytest.approx(solution.dual_objective, rel=1e-4)

@@ -3,7 +3,9 @@
 import os
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,10 +18,12 @@ from bagwise.formats.messages import counted, flag, listed, warned
 from bagwise.formats.options import Options
 from bagwise.formats.streams import format_suffix, plain_name
 from bagwise.formats.tables import read_table
+from bagwise.lazy import LazyBags, StoredBag
 from bagwise.segments import segment_offsets
 from bagwise.validation import check_finite
 
 _TABLES = (".csv", ".tsv", ".parquet", ".xlsx")
+LAZY_BYTES = 10**9
 
 
 def read_folder(folder: Path, options: Options) -> Dataset:
@@ -62,6 +66,9 @@ def bag_id(path: Path) -> str:
 def _read_files(paths: list[Path], options: Options, notes: list[str]) -> Dataset:
     match = _match(paths, options)
     paths = [paths[at] for at in match.kept]
+    is_lazy = options.lazy is True or (
+        options.lazy == "auto" and sum(path.stat().st_size for path in paths) > LAZY_BYTES
+    )
     parts: dict[Path, Instances] = {}
     for path in paths:
         if (part := _read_file(path, options)) is None:
@@ -69,7 +76,7 @@ def _read_files(paths: list[Path], options: Options, notes: list[str]) -> Datase
         if not parts and part.feature_names is not None:
             # The first table settles the features; the others may have them in any order.
             options = replace(options, features=tuple(part.feature_names))
-        parts[path] = part
+        parts[path] = _checked_outline(part, path, options) if is_lazy else part
     has_features = np.array([path in parts for path in paths])
     if not parts:
         raise ValueError(
@@ -79,8 +86,11 @@ def _read_files(paths: list[Path], options: Options, notes: list[str]) -> Datase
     if empty := [path.name for path in paths if path not in parts]:
         lost = f"{counted(len(empty), 'file')} with no features"
         notes.append(warned(f"Left out {lost}: {listed(empty)}."))
-    bags = _stacked(parts, notes)
-    check_finite(bags, allow_nan=options.allow_missing)
+    if is_lazy:
+        bags: Any = _on_disk(parts, options, notes)
+    else:
+        bags = _stacked(parts, notes)
+        check_finite(bags, allow_nan=options.allow_missing)
     fields = {
         name: values if name == "label_names" else values[has_features]
         for name, values in match.fields.items()
@@ -116,6 +126,48 @@ def _read_file(path: Path, options: Options) -> Instances | None:
 
 def _stacked(parts: dict[Path, Instances], notes: list[str]) -> Bags:
     """Join the bags, emptying `parts` on the way so that no bag is in memory twice for long."""
+    form, keys = _common_form(parts, notes)
+    metadata = {
+        key: np.concatenate([part.metadata[key] for part in parts.values()]) for key in keys
+    }
+    ids = [bag_id(path) for path in parts]
+    offsets = segment_offsets([len(part.matrix) for part in parts.values()])
+    instances = np.empty((offsets[-1], form.n_features), form.instances.dtype)
+    for at, path in enumerate(list(parts)):
+        instances[offsets[at] : offsets[at + 1]] = parts.pop(path).matrix
+    return Bags(instances, offsets, ids=ids, feature_names=form.feature_names, metadata=metadata)
+
+
+def _on_disk(parts: dict[Path, Instances], options: Options, notes: list[str]) -> LazyBags:
+    form, keys = _common_form(parts, notes)
+    notes.append("The features stay on disk, and are read when they are needed.")
+    stored = [
+        StoredBag(
+            bag_id(path),
+            len(part.matrix),
+            partial(_read_features, path.resolve(), replace(options, labels=None)),
+            {key: part.metadata[key] for key in keys},
+        )
+        for path, part in parts.items()
+    ]
+    return LazyBags(stored, form)
+
+
+def _checked_outline(part: Instances, path: Path, options: Options) -> Instances:
+    """Check the features, and keep only their shape and type."""
+    matrix = part.matrix
+    bag = Bags(matrix, [0, len(matrix)], ids=[bag_id(path)], feature_names=part.feature_names)
+    check_finite(bag, allow_nan=options.allow_missing)
+    return replace(part, matrix=np.broadcast_to(np.zeros((), matrix.dtype), matrix.shape))
+
+
+def _read_features(path: Path, options: Options) -> np.ndarray:
+    part = _read_file(path, options)
+    return np.empty((0, 0)) if part is None else part.matrix
+
+
+def _common_form(parts: dict[Path, Instances], notes: list[str]) -> tuple[Bags, list[str]]:
+    """No bags, with the features that all files have; and the metadata that all have."""
     first_path = next(iter(parts))
     width, names = parts[first_path].matrix.shape[1], parts[first_path].feature_names
     for path, part in parts.items():
@@ -124,16 +176,12 @@ def _stacked(parts: dict[Path, Instances], notes: list[str]) -> Bags:
                 f"{path.name} has {counted(part.matrix.shape[1], 'feature')}, "
                 f"but {first_path.name} has {width}."
             )
-    metadata = {}
+    keys = []
     for key in dict.fromkeys(key for part in parts.values() for key in part.metadata):
         if lacking := [path.name for path, part in parts.items() if key not in part.metadata]:
             notes.append(f"The instances' {key} is left out, being absent from {listed(lacking)}.")
         else:
-            metadata[key] = np.concatenate([part.metadata[key] for part in parts.values()])
-    ids = [bag_id(path) for path in parts]
-    offsets = segment_offsets([len(part.matrix) for part in parts.values()])
+            keys.append(key)
     is_narrow = all(part.matrix.dtype.str[1:] in ("f2", "f4") for part in parts.values())
-    instances = np.empty((offsets[-1], width), np.float32 if is_narrow else np.float64)
-    for at, path in enumerate(list(parts)):
-        instances[offsets[at] : offsets[at + 1]] = parts.pop(path).matrix
-    return Bags(instances, offsets, ids=ids, feature_names=names, metadata=metadata)
+    empty = np.empty((0, width), np.float32 if is_narrow else np.float64)
+    return Bags(empty, [0], feature_names=names), keys

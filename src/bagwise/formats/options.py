@@ -23,6 +23,7 @@ class Options:
     sheet: str | None = None
     decimal: str | None = None
     encoding: str = "utf-8"
+    lazy: bool | str = False
 
     @property
     def named_columns(self) -> list[str]:

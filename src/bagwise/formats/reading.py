@@ -44,6 +44,7 @@ def read(
     sheet: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
+    lazy: bool | str = False,
 ) -> Dataset:
     """Read bags from a file, a folder with a file per bag, or a data frame.
 
@@ -86,6 +87,9 @@ def read(
     decimal : "." or ",", optional
         The decimal mark, for a table that leaves it in doubt.
     encoding : str, default="utf-8"
+    lazy : bool or "auto", default=False
+        Leave the features of a folder with a file per bag on disk, as `LazyBags`. Every file is
+        still checked now. "auto" does so if the files exceed 1 GB.
 
     Returns
     -------
@@ -121,7 +125,12 @@ def read(
         sheet=_name(sheet),
         decimal=None if decimal is None else check_choice("decimal", decimal, (".", ",")),
         encoding=_known_encoding(encoding or "utf-8"),
+        lazy=lazy
+        if isinstance(lazy, bool)
+        else check_choice("lazy, unless a bool,", lazy, ["auto"]),
     )
+    if lazy is True and (is_frame(source) or not existing_path(source).is_dir()):
+        raise ValueError("Only a folder with a file per bag can be read lazily.")
     if is_frame(source):
         data = _read_any_table(source, options)
     elif (path := existing_path(source)).is_dir():

@@ -3,15 +3,15 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from copy import copy
+from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed
-from scipy import sparse
 
 from bagwise.bags import Matrix
 from bagwise.kernels.instance import InstanceKernel
-from bagwise.kernels.points import DensePoints, SparsePoints
+from bagwise.kernels.points import DensePoints, SparsePoints, as_points
 from bagwise.solvers.grams import BlockCache, Gram, MatrixGram, RowCache
 from bagwise.solvers.products import rbf_from_dots
 from bagwise.solvers.threads import map_tiles
@@ -34,9 +34,8 @@ def instance_gram(
     Values are float32 unless their rounding, magnified by `largest_cap` (the largest C), could
     disturb the solver. `cache_size` is in megabytes.
     """
-    points = (SparsePoints if sparse.issparse(instances) else DensePoints)(instances, extra)
     kind = LinearGram if kernel.name == "linear" else KernelGram
-    return kind(points, kernel, largest_cap, cache_size * MEGABYTE)
+    return kind(as_points(instances, extra), kernel, largest_cap, cache_size * MEGABYTE)
 
 
 class InstanceGram(Gram):
@@ -52,7 +51,21 @@ class InstanceGram(Gram):
 
     def exact_scores(self, points: np.ndarray, coef: np.ndarray) -> np.ndarray:
         support = np.flatnonzero(coef)
-        return self.kernel.expand(self.points[points], self.points[support], coef[support])
+        expand = partial(
+            self.kernel.expand, vectors=self.points[support], coefficients=coef[support]
+        )
+        tiles = map_tiles(lambda tile: expand(self.points[points[tile]]), len(points), 512)
+        return np.concatenate([np.empty(0), *tiles])
+
+    def uncached_product(self, points: np.ndarray, coef: np.ndarray) -> np.ndarray:
+        """``K[:, points] @ coef``, for a matrix that is used once."""
+
+        def product(tile: slice) -> np.ndarray:
+            values = np.empty((tile.stop - tile.start, len(points)), self.dtype)
+            self._fill_tile(np.arange(tile.start, tile.stop), points, values)
+            return values @ coef.astype(self.dtype)
+
+        return np.concatenate(map_tiles(product, self.n_points, 1024))
 
     def run(self, jobs: Sequence[Callable[[Gram], Result]], n_jobs: int | None) -> list[Result]:
         """Give each job this kernel matrix, in threads if it can be shared between them.
@@ -92,6 +105,12 @@ class LinearGram(InstanceGram):
 
     def add_product(self, scores: np.ndarray, points: np.ndarray, coef: np.ndarray) -> None:
         self.points.add_scores(scores, self.points.combine(points, coef))
+
+    def exact_scores(self, points: np.ndarray, coef: np.ndarray) -> np.ndarray:
+        support = np.flatnonzero(coef)
+        weights = self.points.combine(support, coef[support])
+        tiles = map_tiles(lambda tile: self.points[points[tile]] @ weights, len(points), 4096)
+        return np.concatenate([np.empty(0), *tiles])
 
     def _fill_tile(self, rows: np.ndarray, columns: np.ndarray | None, out: np.ndarray) -> None:
         self.points.dots(rows, columns, out)

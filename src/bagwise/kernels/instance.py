@@ -1,5 +1,6 @@
 """Kernels between instances."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,14 +28,19 @@ class InstanceKernel:
 
     @classmethod
     def for_instances(
-        cls, instances: Matrix, name: Any, gamma: Any = "scale", degree: Any = 3, coef0: Any = 0.0
+        cls,
+        instances: Matrix | Iterator[Matrix],
+        name: Any,
+        gamma: Any = "scale",
+        degree: Any = 3,
+        coef0: Any = 0.0,
     ) -> "InstanceKernel":
         """Check a user's parameters, and turn a named `gamma` into a number as `SVC` does."""
         name = check_choice("kernel", name, KERNELS)
         if not isinstance(gamma, str):
             gamma = check_number("gamma", gamma, above=0)
         elif check_choice("gamma, unless a number,", gamma, ("scale", "auto")) == "auto":
-            gamma = 1 / instances.shape[1]
+            gamma = 1 / (next(instances) if isinstance(instances, Iterator) else instances).shape[1]
         else:
             gamma = 1.0 if name == "linear" else scale_gamma(instances)
         return cls(name, gamma, check_integer("degree", degree), check_number("coef0", coef0))
@@ -65,18 +71,28 @@ class InstanceKernel:
         return scores
 
 
-def scale_gamma(instances: Matrix) -> float:
-    """1 / (n_features × the variance of all values), which `SVC` calls "scale"."""
-    n_values = instances.shape[0] * instances.shape[1]
-    if sparse.issparse(instances):
-        values = _double(instances.data)
-        mean = values.sum() / n_values
-        squares = np.square(values - mean).sum() + (n_values - len(values)) * mean**2
-    else:
-        mean = instances.mean(dtype=np.float64)
-        batches = gen_batches(len(instances), max(1, 2**16 // instances.shape[1]))
-        squares = sum(row_norms(instances[rows] - mean, squared=True).sum() for rows in batches)
-    return float(instances.shape[0] / squares) if squares > 0 else 1.0
+def scale_gamma(instances: Matrix | Iterator[Matrix]) -> float:
+    """1 / (n_features × the variance of all values), which `SVC` calls "scale".
+
+    The instances may come in batches.
+    """
+    moments = []
+    for batch in instances if isinstance(instances, Iterator) else [instances]:
+        n_features = batch.shape[1]
+        step = batch.shape[0] if sparse.issparse(batch) else max(1, 2**16 // n_features)
+        moments += [_moments(batch[rows]) for rows in gen_batches(batch.shape[0], step)]
+    counts, means, squares = np.transpose(moments)
+    spread = squares.sum() + counts @ np.square(means - np.average(means, weights=counts))
+    return float(counts.sum() / n_features / spread) if spread > 1e-24 * counts @ means**2 else 1.0
+
+
+def _moments(rows: Matrix) -> tuple[int, float, float]:
+    """The number of values, zeros included, their mean, and their squared deviations' sum."""
+    count = rows.shape[0] * rows.shape[1]
+    values = np.array(rows.data if sparse.issparse(rows) else rows, np.float64).ravel()
+    mean = values.sum() / count
+    values -= mean
+    return count, mean, np.einsum("i,i", values, values) + (count - len(values)) * mean**2
 
 
 def dot_products(left: Matrix, right: Matrix) -> np.ndarray:

@@ -13,6 +13,10 @@ from bagwise.solvers.threads import map_tiles
 _TILE_VALUES = 2**21
 
 
+def as_points(instances: Matrix, extra: Matrix | None = None) -> "DensePoints | SparsePoints":
+    return (SparsePoints if sparse.issparse(instances) else DensePoints)(instances, extra)
+
+
 class DensePoints:
     """Instances, and extra points numbered after them, without a joined copy."""
 

@@ -1,9 +1,18 @@
 """MI-SVM."""
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
+import numpy as np
+
+from bagwise.bags import Bags, Matrix
+from bagwise.labels import Task
+from bagwise.lazy import LazyBags
 from bagwise.models.mixed_integer_svm import MixedIntegerSVM, Starter
+from bagwise.models.scanning import Picks, Survey
+from bagwise.models.shortlist import suits_shortlist
 from bagwise.solvers.mixed import starts
+from bagwise.solvers.mixed.problem import Result
 from bagwise.solvers.mixed.witness_problem import WitnessProblem
 
 
@@ -86,6 +95,7 @@ class BagMISVM(MixedIntegerSVM):
     (['active'], [2])
     """
 
+    _streams = True
     _problem_kind = WitnessProblem
     _starters: ClassVar[dict[str, Starter]] = {
         "auto": starts.auto,
@@ -131,3 +141,25 @@ class BagMISVM(MixedIntegerSVM):
         self.cache_size = cache_size
         self.n_jobs = n_jobs
         self.random_state = random_state
+
+    def _search(self, bags: Bags, tasks: list[Task], began: float) -> tuple[Matrix, list[Result]]:
+        is_plain = (self.init, self.search, self.n_init) == ("auto", "alternate", 1)
+        if isinstance(bags, LazyBags):
+            if not is_plain:
+                raise bags._refusal(
+                    "With another init, search or n_init than its default, BagMISVM"
+                )
+        elif not (is_plain and suits_shortlist(bags)):
+            return super()._search(bags, tasks, began)
+        survey, supports, results = Survey(bags), [], []
+        for task in tasks:
+            shortlist = self._shortlist(survey, task.positive, float(self.C) * task.weights)
+            results.append(shortlist.descend(self._alternation))
+            used = np.flatnonzero(results[-1].coef)
+            supports.append(Picks(shortlist.picks.rows[used], shortlist.picks.instances[used]))
+        shared = Picks.join(supports)
+        for index, (support, result) in enumerate(zip(supports, results, strict=True)):
+            coef = np.zeros(len(shared.rows))
+            coef[np.searchsorted(shared.rows, support.rows)] = result.coef[result.coef != 0]
+            results[index] = replace(result, coef=coef)
+        return shared.instances, results

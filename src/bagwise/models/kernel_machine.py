@@ -8,6 +8,8 @@ import numpy as np
 from bagwise.bags import Bags, Matrix
 from bagwise.base import BagClassifier
 from bagwise.kernels.instance import KERNELS, InstanceKernel
+from bagwise.kernels.points import as_points
+from bagwise.lazy import LazyBags, batches
 from bagwise.state import Array, Choice, Field, Record, Rows, Value
 
 
@@ -39,9 +41,10 @@ class KernelMachine(BagClassifier):
             raise AttributeError("Only a linear kernel has coef_.")
         return (self.support_vectors_.T @ self.dual_coef_.T).T
 
-    def _choose_kernel(self, bags: Bags) -> InstanceKernel:
+    def _choose_kernel(self, bags: Bags | LazyBags) -> InstanceKernel:
+        instances = (batch.instances for batch in batches(bags))
         self.kernel_ = InstanceKernel.for_instances(
-            bags.instances, self.kernel, self.gamma, self.degree, self.coef0
+            instances, self.kernel, self.gamma, self.degree, self.coef0
         )
         return self.kernel_
 
@@ -50,9 +53,16 @@ class KernelMachine(BagClassifier):
     ) -> None:
         """Keep the points that any task uses, given each task's coefficient for every point."""
         support = np.unique(np.concatenate([np.flatnonzero(coef) for coef in coefs]))
-        self.support_vectors_ = points[support]
-        self.dual_coef_ = np.array([coef[support] for coef in coefs])
         self.intercept_ = np.array(intercepts)
+        is_bulky = isinstance(points, np.ndarray) and len(support) * points.shape[1] > 2**22
+        if self.kernel_.name == "linear" and is_bulky:
+            # Each task's weights stand in for its support vectors.
+            combine = as_points(points).combine
+            self.support_vectors_ = np.array([combine(support, coef[support]) for coef in coefs])
+            self.dual_coef_ = np.eye(len(coefs))
+        else:
+            self.support_vectors_ = points[support]
+            self.dual_coef_ = np.array([coef[support] for coef in coefs])
 
     def _instance_scores(self, bags: Bags) -> np.ndarray:
         scores = self.kernel_.expand(bags.instances, self.support_vectors_, self.dual_coef_.T)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from time import monotonic
 from typing import Any, ClassVar, TypeAlias
 
@@ -10,10 +10,12 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
-from bagwise.bags import Bags
+from bagwise.bags import Bags, Matrix
 from bagwise.kernels.gram import InstanceGram, instance_gram
 from bagwise.labels import Task
 from bagwise.models.kernel_machine import KernelMachine
+from bagwise.models.scanning import Survey
+from bagwise.models.shortlist import Shortlist, suits_shortlist
 from bagwise.parameters import check_choice, check_integer, check_number
 from bagwise.segments import segment_mean
 from bagwise.solvers.grams import Gram
@@ -21,7 +23,7 @@ from bagwise.solvers.mixed.alternate import Alternation, Start
 from bagwise.solvers.mixed.anneal import anneal
 from bagwise.solvers.mixed.exact import FINE_TOL, branch_and_bound
 from bagwise.solvers.mixed.problem import Problem, Result
-from bagwise.solvers.mixed.starts import random_instances, remote_instances
+from bagwise.solvers.mixed.starts import from_function, random_instances, remote_instances
 from bagwise.solvers.threads import borrowed_threads
 from bagwise.state import Field, PerClass
 
@@ -58,21 +60,29 @@ class MixedIntegerSVM(KernelMachine):
         began = monotonic()
         self._check_parameters()
         self._choose_kernel(bags)
-        results = self._descend(bags, tasks)
-        if self.search == "exact":
-            limit = np.inf if self.time_limit is None else self.time_limit
-            results = self._certify(bags, tasks, results, deadline=began + limit)
+        instances, results = self._search(bags, tasks, began)
         for trouble in {result.trouble for result in results} - {None}:
             message = f"{type(self).__name__} did not converge: {trouble}."
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
 
         self._keep_expansion(
-            bags.instances, [each.coef for each in results], [each.intercept for each in results]
+            instances, [each.coef for each in results], [each.intercept for each in results]
         )
         self.objective_ = self._per_class([each.objective for each in results])
         self.lower_bound_ = self._per_class([each.lower_bound for each in results])
         self.gap_ = self._per_class([1 - each.lower_bound / each.objective for each in results])
         self.n_iter_ = self._per_class([each.n_iter for each in results])
+
+    def _search(self, bags: Bags, tasks: list[Task], began: float) -> tuple[Matrix, list[Result]]:
+        """Each task's result, and the instances that their coefficients refer to."""
+        results = self._descend(bags, tasks)
+        if self.search == "exact":
+            limit = np.inf if self.time_limit is None else self.time_limit
+            results = self._certify(bags, tasks, results, deadline=began + limit)
+        return bags.instances, results
+
+    def _shortlist(self, survey: Survey, positive: np.ndarray, costs: np.ndarray) -> Shortlist:
+        return Shortlist(survey, self.kernel_, positive, costs, float(self.tol), self.cache_size)
 
     def _descend(self, bags: Bags, tasks: list[Task]) -> list[Result]:
         """Alternate from every start, and keep each task's lowest objective."""
@@ -105,7 +115,7 @@ class MixedIntegerSVM(KernelMachine):
 
     def _choose_starters(self, bags: Bags) -> list[Starter]:
         named = sorted(self._starters, key=lambda name: name != self.init)
-        starters = [self._starters[name] for name in named]
+        starters = [self._starter(name, bags) for name in named]
         starters += [*self._further_starters, partial(remote_instances, instances=bags.instances)]
         count = self.n_init
         if self.search == "anneal":
@@ -117,6 +127,18 @@ class MixedIntegerSVM(KernelMachine):
             seeds = check_random_state(self.random_state).randint(2**31 - 1, size=count)
             starters += [partial(random_instances, seed=seed) for seed in seeds]
         return starters[:count]
+
+    def _starter(self, name: str, bags: Bags) -> Starter:
+        if name != "auto" or not suits_shortlist(bags):
+            return self._starters[name]
+        survey = cache(partial(Survey, bags))
+
+        def from_shortlist(problem: Problem) -> Start:
+            shortlist = self._shortlist(survey(), problem.positive, problem.costs)
+            result = shortlist.descend(Alternation(self.max_iter))
+            return from_function(problem, shortlist.picks.rows, result.coef, result.intercept)
+
+        return from_shortlist
 
     def _gram(self, bags: Bags, largest_cap: float) -> InstanceGram:
         return instance_gram(

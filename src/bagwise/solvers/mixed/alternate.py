@@ -1,10 +1,13 @@
 """The paper's heuristic: solve the SVM, choose the best selection, and repeat."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from bagwise.solvers.mixed.problem import Problem, Result, Selection
-from bagwise.solvers.svm import Solution, refine
+from bagwise.solvers.svm import Dual, Solution, refine
+
+Solver: TypeAlias = Callable[[Dual, Solution | None], Solution]
 
 
 class Start(NamedTuple):
@@ -13,54 +16,62 @@ class Start(NamedTuple):
     """Multipliers to begin from."""
 
 
+class Descent(NamedTuple):
+    solution: Solution
+    selection: Selection
+    """The one that `solution` was solved for."""
+    n_iter: int
+    is_settled: bool
+
+
 @dataclass(frozen=True)
 class Alternation:
     max_iter: int
     max_changes: int | None = None
 
     def __call__(self, problem: Problem, start: Start) -> Result:
-        """Descend until a selection recurs: on rough solves first, then on precise ones."""
-        solution, selection, n_iter, is_settled = self.roughly(problem, start)
-        best, seen = solution, set[bytes]()
-        while True:
-            solution = problem.solve(problem.dual(selection), solution)
-            if not seen or problem.objective(solution) <= problem.objective(best):
-                best = solution
-            seen.add(selection.tobytes())
-            selection = problem.improve(selection, solution.outputs, self.max_changes)
-            is_settled = selection.tobytes() in seen
-            if is_settled or n_iter >= self.max_iter or not solution.converged:
-                break
-            n_iter += 1
-        trouble = None if is_settled else "the selection was still changing; raise max_iter"
-        return conclude(problem, best, n_iter, trouble)
+        return conclude(problem, self.precisely(problem, start))
 
-    def roughly(self, problem: Problem, start: Start) -> tuple[Solution, Selection, int, bool]:
-        selection, solution = start
-        seen = set[int]()
-        for n_iter in range(1, self.max_iter + 1):
-            solution = problem.solve_roughly(problem.dual(selection), solution)
+    def roughly(self, problem: Problem, start: Start) -> Descent:
+        """Alternate until a selection recurs, on solves that only rank the instances."""
+        return self._descend(problem, start, problem.solve_roughly, self.max_iter)
+
+    def precisely(self, problem: Problem, start: Start) -> Descent:
+        """Go on from the rough descent at the full tolerance, and check the end in float64."""
+        rough = self.roughly(problem, start)
+        start, rounds_left = Start(rough.selection, rough.solution), self.max_iter - rough.n_iter
+        fine = self._descend(problem, start, problem.solve, rounds_left + 1)
+        solution = refine(fine.solution, problem.tol) if fine.solution.converged else fine.solution
+        return fine._replace(solution=solution, n_iter=rough.n_iter + fine.n_iter - 1)
+
+    def _descend(self, problem: Problem, start: Start, solve: Solver, max_iter: int) -> Descent:
+        """Each round lowers the objective, up to the solver's tolerance, so the last is best.
+
+        Within that tolerance the selections can cycle, so any recurrence ends the descent.
+        """
+        selection, seen = start.selection, set[int]()
+        solution = solve(problem.dual(selection), start.solution)
+        while True:
             seen.add(hash(selection.tobytes()))
             improved = problem.improve(selection, solution.outputs, self.max_changes)
             is_settled = hash(improved.tobytes()) in seen
-            if is_settled or n_iter == self.max_iter or not solution.converged:
-                break
-            selection = improved
-        assert solution is not None
-        return solution, selection, n_iter, is_settled
+            if is_settled or len(seen) >= max_iter or not solution.converged:
+                return Descent(solution, selection, len(seen), is_settled)
+            selection, solution = improved, solve(problem.dual(improved), solution)
 
 
-def conclude(problem: Problem, solution: Solution, n_iter: int, trouble: str | None) -> Result:
-    """Check a search's last solution in float64, and keep what the model needs of it."""
-    if solution.converged:
-        solution = refine(solution, problem.tol)
+def conclude(problem: Problem, descent: Descent) -> Result:
+    """What the model needs of a descent's end."""
+    solution, trouble = descent.solution, None
     if not solution.converged:
         trouble = "the SVM solver ran out of steps; scale the features, or lower C"
+    elif not descent.is_settled:
+        trouble = "the selection was still changing; raise max_iter"
     return Result(
         selection=problem.best_selection(solution.outputs),
         coef=solution.coef[: problem.n_instances],
         intercept=solution.intercept,
         objective=problem.objective(solution),
-        n_iter=n_iter,
+        n_iter=descent.n_iter,
         trouble=trouble,
     )

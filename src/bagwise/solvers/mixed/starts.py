@@ -1,5 +1,6 @@
 """Where the alternation begins."""
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -29,30 +30,32 @@ def positive_centroids(problem: Problem) -> Start:
     return _from_solution(problem, solution)
 
 
-def all_centroids(problem: Problem) -> Start:
+def all_centroids(problem: Problem) -> Solution:
     """An SVM between the centroids of positive and of negative bags."""
-    return _from_balanced_svm(problem, problem.centroids, np.arange(len(problem.positive)))
+    return _balanced_svm(problem, problem.centroids, np.arange(len(problem.positive)))
 
 
-def all_instances(problem: Problem) -> Start:
+def all_instances(problem: Problem) -> Solution:
     """An SVM in which instances, or an even sample of them, have their bags' labels."""
     sides = problem.candidates, problem.negatives
     points = np.concatenate([_sample(side, _SAMPLE_PER_SIDE) for side in sides])
-    return _from_balanced_svm(
-        problem, points, np.searchsorted(problem.offsets, points, "right") - 1
-    )
+    return _balanced_svm(problem, points, np.searchsorted(problem.offsets, points, "right") - 1)
 
 
-def auto(problem: Problem) -> Start:
-    """The default for MI-SVM, and through MI-SVM's solution for mi-SVM.
+def auto_guides(problem: Problem) -> list[Callable[[Problem], Solution]]:
+    """A centroid stands for its bag under a linear kernel; under others it may be unlike it."""
+    return [all_centroids] if problem.gram.is_linear else [all_centroids, all_instances]
 
-    Under a linear kernel a centroid stands for its bag. Under others it may resemble none of
-    the instances, so we also descend from `all_instances`, and take the lower objective.
-    """
-    witness_problem = _recast(problem, WitnessProblem)
-    starters = [all_centroids] if problem.gram.is_linear else [all_centroids, all_instances]
-    solutions = [_PRELUDE.roughly(witness_problem, each(witness_problem))[0] for each in starters]
-    return _from_solution(problem, min(solutions, key=witness_problem.objective))
+
+def auto(problem: Problem, alternate: Alternation = _PRELUDE) -> Start:
+    """The default: run MI-SVM from each guide's witnesses, and take the lowest objective."""
+    by_witness = _recast(problem, WitnessProblem)
+    starts = [
+        Start(by_witness.best_selection(guide(by_witness).outputs))
+        for guide in auto_guides(by_witness)
+    ]
+    solutions = [alternate.roughly(by_witness, start).solution for start in starts]
+    return _from_solution(problem, min(solutions, key=by_witness.objective))
 
 
 def bag_labels(problem: Problem) -> Start:
@@ -63,7 +66,7 @@ def bag_labels(problem: Problem) -> Start:
 def label_solution(problem: Problem) -> Start:
     """For MI-SVM: the witnesses that mi-SVM's solution gives."""
     other = _recast(problem, LabelProblem)
-    return _from_solution(problem, _PRELUDE.roughly(other, bag_labels(other))[0])
+    return _from_solution(problem, _PRELUDE.roughly(other, bag_labels(other)).solution)
 
 
 def remote_instances(problem: Problem, instances: Any) -> Start:
@@ -79,12 +82,24 @@ def random_instances(problem: Problem, seed: int) -> Start:
     return _from_ranking(problem, np.random.default_rng(seed).random(len(problem.candidates)))
 
 
-def _from_balanced_svm(problem: Problem, points: np.ndarray, bags: np.ndarray) -> Start:
+def from_function(problem: Problem, points: np.ndarray, coef: np.ndarray, b: float) -> Start:
+    """The selection that suits f(x) = Σ coef k(point, x) + b."""
+    points, coef = points[coef != 0], coef[coef != 0]
+    all_coef, scores = np.zeros((2, problem.gram.n_points))
+    all_coef[points] = coef
+    problem.gram.add_product(scores, points, coef)
+    dual = Dual(points, np.sign(coef), np.abs(coef))
+    return _from_solution(
+        problem, Solution(problem.gram, dual, dual.caps, all_coef, scores, b, True, 0)
+    )
+
+
+def _balanced_svm(problem: Problem, points: np.ndarray, bags: np.ndarray) -> Solution:
     """Both sides get the same total cost, so that w vanishes only if their means are equal."""
     positive, costs = problem.positive[bags], problem.costs[bags]
     side_totals = np.where(positive, costs[positive].sum(), costs[~positive].sum())
     dual = Dual(points, np.where(positive, 1, -1), costs * side_totals.min() / side_totals)
-    return Start(problem.best_selection(problem.solve_roughly(dual).outputs))
+    return problem.solve_roughly(dual)
 
 
 def _sample(points: np.ndarray, count: int) -> np.ndarray:
