@@ -28,12 +28,14 @@ from bagwise.image import BalancedScaler, DeepRegionFeatures, RegionFeatures
 N_DEVELOPMENT = 15
 
 
-def bags_of(kind, paths, numbers, network):
+def bags_of(kind, paths, numbers, network, context):
     if kind == "distributed":
         return fetch("corel2000").bags[numbers]
     if kind == "regions":
         return RegionFeatures().transform(paths)
-    return DeepRegionFeatures(network, hand_crafted=kind == "both").fit_transform(paths)
+    return DeepRegionFeatures(network, context=context, hand_crafted=kind == "both").fit_transform(
+        paths
+    )
 
 
 def score(kind, bags, labels, is_fresh, name, n_folds):
@@ -64,9 +66,12 @@ def time_extraction(paths, network):
 
 
 def fine_tune(paths, labels, network, epochs):
-    step = DeepRegionFeatures(network, fine_tune=epochs, random_state=0)
-    step.fit(paths[::15], labels[::15])
-    print(f"Loss by epoch on {len(paths[::15])} photographs: {step.loss_curve_.round(4).tolist()}")
+    """The paper's rate is meant for thousands of steps, so a larger one is shown too."""
+    paths, labels = paths[::15], labels[::15]
+    for rate in (1e-4, 1e-2):
+        step = DeepRegionFeatures(network, fine_tune=epochs, learning_rate=rate, random_state=0)
+        losses = step.fit(paths, labels).loss_curve_.round(4).tolist()
+        print(f"Loss by epoch on {len(paths)} photographs, at a rate of {rate}: {losses}")
 
 
 def main():
@@ -75,6 +80,7 @@ def main():
     parser.add_argument("features", nargs="*", help="distributed, regions, deep or both")
     parser.add_argument("--model", nargs="+", default=["mildms"])
     parser.add_argument("--network", default=DeepRegionFeatures().network)
+    parser.add_argument("--context", type=float, default=DeepRegionFeatures().context)
     parser.add_argument("--folds", type=int, default=10)
     parser.add_argument("--time", action="store_true")
     parser.add_argument("--fine-tune", type=int, metavar="EPOCHS")
@@ -89,7 +95,7 @@ def main():
     if options.fine_tune:
         fine_tune(paths, labels, options.network, options.fine_tune)
     for kind in options.features:
-        bags = bags_of(kind, paths, numbers, options.network)
+        bags = bags_of(kind, paths, numbers, options.network, options.context)
         for name in options.model:
             score(kind, bags, labels, numbers % 100 >= N_DEVELOPMENT, name, options.folds)
 

@@ -202,7 +202,8 @@ class Dataset:
 
     Attributes
     ----------
-    bags : Bags
+    bags : Bags, image.Images or text.Documents
+        The last two have no features until a pipeline's first step makes them.
     labels : array of shape (n_bags,), or an indicator matrix of shape (n_bags, n_labels)
     groups : array of shape (n_bags,)
         Bags of one group, such as one patient's slides, must share a fold.
@@ -217,7 +218,7 @@ class Dataset:
         How the source was understood, a sentence each.
     """
 
-    bags: Bags
+    bags: Any
     labels: np.ndarray | None = None
     groups: np.ndarray | None = None
     instance_labels: list[np.ndarray] | None = None

@@ -136,7 +136,7 @@ class Images(RawBags):
     _noun = "image"
 
     def __init__(self, items: Iterable[Any], *, ids: Any = None) -> None:
-        shape = getattr(items, "shape", ())
+        shape: tuple[int, ...] = getattr(items, "shape", ())
         if len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4):
             raise ValueError(
                 f"Expected a list of images, not one array of shape {shape}; "

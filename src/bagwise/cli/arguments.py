@@ -14,16 +14,18 @@ from joblib import cpu_count
 
 import bagwise
 from bagwise import datasets
-from bagwise.bags import Dataset
+from bagwise.bags import Bags, Dataset
 from bagwise.catalog import estimator_class
 from bagwise.cli.options import Fitting, Reading
 from bagwise.cli.terminal import progress_bar
-from bagwise.evaluation import describe_model
+from bagwise.evaluation import describe_model, make_model
+from bagwise.raw import Images
 
 MAX_DEFAULT_JOBS = 4
 MAX_VALUES_FOR_JOBS = 25_000_000
 """Each thread holds its own copies of the training bags, so larger data gets one by default."""
 
+_FRONT_END = "features."
 _WORDS = {"none": None, "null": None, "true": True, "false": False}
 
 
@@ -34,7 +36,7 @@ def load_data(source: str, reading: Reading, **details: Any) -> Dataset:
         given["label"] = given["label"][0]
     if Path(source).exists():
         with progress_bar(f"Reading {source}"):
-            return bagwise.read(source, **given, **details)
+            return bagwise.read(source, **details | given)
     if source.casefold() not in datasets.NAMES:
         close = get_close_matches(source.casefold(), datasets.NAMES, n=1, cutoff=0.75)
         hint = f"; did you mean {close[0]}?" if close else "."
@@ -55,12 +57,14 @@ def load_data_for(model: Any, source: str, reading: Reading, *, labelled: bool) 
         allow_missing=facts["imputes"],
         features=facts["feature_names"],
         n_features=facts["n_features"],
+        text=facts["takes"] == "documents",
     )
 
 
 def parameters_by_model(names: Sequence[str], settings: Sequence[str] | None) -> list[dict]:
     """Give each model the settings that it has a parameter for."""
     values = dict(map(parse_setting, settings or ()))
+    values = {key: value for key, value in values.items() if not key.startswith(_FRONT_END)}
     if "pos_label" in values:
         raise ValueError("Name the positive label with --positive, not with --set.")
     known = {name: estimator_class(name)().get_params() for name in names}
@@ -75,6 +79,23 @@ def parameters_by_model(names: Sequence[str], settings: Sequence[str] | None) ->
         if lacking:
             warnings.warn(f"--set {key} does not apply to {', '.join(lacking)}.", stacklevel=2)
     return [{key: values[key] for key in values if key in known[name]} for name in names]
+
+
+def pipeline(name: str, fitting: Fitting, data: Dataset) -> Any:
+    """What to fit: the model's name, or its pipeline if features must be made first."""
+    settings = dict(map(parse_setting, fitting.settings or ()))
+    front_end = {
+        k.removeprefix(_FRONT_END): settings[k] for k in settings if k.startswith(_FRONT_END)
+    }
+    flags = {"network": fitting.network, "fine_tune": fitting.fine_tune}
+    front_end |= {key: value for key, value in flags.items() if value is not None}
+    if isinstance(data.bags, Images):
+        front_end.setdefault("n_jobs", fitting.jobs or -1)
+    if fitting.features is None and not front_end:
+        return name
+    if fitting.impute and not isinstance(data.bags, Bags):
+        raise ValueError("Features made from images or documents have no gaps to --impute.")
+    return make_model(name, data, features=fitting.features, front_end=front_end)
 
 
 def parse_setting(setting: str) -> tuple[str, Any]:

@@ -49,6 +49,7 @@ def _about_model(facts: Mapping[str, Any]) -> list[tuple[str, Any]]:
         "Parameters": as_settings(params),
         "Tuned": as_settings(facts["tuned"]),
         "First steps": ", ".join(facts["steps"]),
+        "Takes": facts["front_end"] and f"{facts['takes']}: {as_settings(facts['front_end'])}",
         "Features": f"{facts['n_features']}: {_some(names, 6)}" if names else facts["n_features"],
         "Labels" if facts["multilabel"] else "Classes": _some(facts["classes"]),
         "Positive label": facts["positive"],

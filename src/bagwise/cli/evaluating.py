@@ -9,7 +9,13 @@ import pandas as pd
 
 from bagwise import evaluation, load
 from bagwise.catalog import ESTIMATORS
-from bagwise.cli.arguments import fitting_arguments, load_data, load_data_for, parameters_by_model
+from bagwise.cli.arguments import (
+    fitting_arguments,
+    load_data,
+    load_data_for,
+    parameters_by_model,
+    pipeline,
+)
 from bagwise.cli.files import check_outputs, staged
 from bagwise.cli.modelling import say_positive
 from bagwise.cli.options import Fitting, Reading
@@ -72,7 +78,7 @@ def _cross_validate(
     for name, params in zip(names, settings, strict=True):
         with progress_bar(name) as progress:
             result = evaluation.evaluate(
-                name,
+                pipeline(name, study.fitting, data),
                 data,
                 folds=study.folds,
                 repeats=study.repeats,
@@ -93,6 +99,9 @@ def _score_files(files: list[str], source: str, reading: Reading, study: Study) 
         "--positive": fitting.positive,
         "--impute": fitting.impute,
         "--probability": fitting.probability,
+        "--features": fitting.features,
+        "--network": fitting.network,
+        "--fine-tune": fitting.fine_tune is not None,
         "--folds": study.folds is not None,
         "--repeats": study.repeats != 1,
     }

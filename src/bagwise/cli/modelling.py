@@ -4,7 +4,13 @@ import sys
 from pathlib import Path
 
 from bagwise import load, save
-from bagwise.cli.arguments import fitting_arguments, load_data, load_data_for, parameters_by_model
+from bagwise.cli.arguments import (
+    fitting_arguments,
+    load_data,
+    load_data_for,
+    parameters_by_model,
+    pipeline,
+)
 from bagwise.cli.files import check_outputs, staged
 from bagwise.cli.options import Fitting, Reading
 from bagwise.cli.terminal import progress_bar, say
@@ -26,7 +32,11 @@ def fit(
     data = load_data(source, reading, allow_missing=fitting.impute)
     with progress_bar(f"{'Tuning' if fitting.tune else 'Fitting'} {name}"):
         model = fit_model(
-            name, data, params=params, threshold=threshold, **fitting_arguments(fitting, data)
+            pipeline(name, fitting, data),
+            data,
+            params=params,
+            threshold=threshold,
+            **fitting_arguments(fitting, data),
         )
     save(model, output)
     facts = describe_model(model)
@@ -64,7 +74,9 @@ def explain(
         table = explain_table(model, data, threshold=threshold)
     with staged(output, report) as (csv_draft, report_draft):
         if report_draft:
-            page = explanation_report(table, title=f"{model_file.name} on {Path(source).name}")
+            page = explanation_report(
+                table, title=f"{model_file.name} on {Path(source).name}", model=model, X=data
+            )
             report_draft.write_text(page, encoding="utf-8")
         if csv_draft:
             write_csv(table, csv_draft)

@@ -59,6 +59,7 @@ class Reading:
     instance_label: Annotated[
         str | None, _column("--instance-label", "The instance's true label, for scoring only.")
     ] = None
+    text: Annotated[str | None, _column("--text", "A document in each row.")] = None
     labels: Annotated[
         Path | None, Option("--labels", metavar="FILE", help="A separate table of labels.")
     ] = None
@@ -93,6 +94,17 @@ class Fitting:
     probability: Annotated[
         bool, Option("--probability", help="Calibrate probabilities on held-out bags.")
     ] = False
+    features: Annotated[
+        str | None,
+        Option("--features", metavar="KIND", help="For images: regions (default), deep or both."),
+    ] = None
+    network: Annotated[
+        str | None, Option("--network", metavar="NAME", help="The timm model for deep features.")
+    ] = None
+    fine_tune: Annotated[
+        int | None,
+        Option("--fine-tune", metavar="EPOCHS", help="Train that network on the training images."),
+    ] = None
     seed: Annotated[int, Option("--seed", metavar="N", help="Seeds the folds and the model.")] = 0
     jobs: Annotated[
         int | None,

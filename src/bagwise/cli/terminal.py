@@ -2,9 +2,11 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
+
+from bagwise import progress
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -50,25 +52,5 @@ def show_table(rows: Sequence[Sequence[Any]], *, numbers: bool = False) -> None:
         print("  ".join(padded).rstrip())
 
 
-@contextmanager
-def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar that only a terminal sees. It pulses until it is told how much is done."""
-    if not sys.stderr.isatty():
-        yield lambda done, total: None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-
-    with Progress(
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TextColumn("{task.fields[count]}"),
-        TimeElapsedColumn(),
-        console=Console(file=sys.stderr, soft_wrap=True),
-        transient=True,
-        redirect_stdout=False,
-    ) as bar:
-        task = bar.add_task(plain(title), total=None, count="")
-        yield lambda done, total: bar.update(
-            task, completed=done, total=total, count=f"{done}/{total} folds"
-        )
+def progress_bar(title: str) -> AbstractContextManager[Callable[[int, int], None]]:
+    return progress.progress_bar(plain(title), "folds")

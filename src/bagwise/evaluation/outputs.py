@@ -9,7 +9,8 @@ from sklearn.pipeline import Pipeline
 
 from bagwise.bags import Bags
 from bagwise.base import BagClassifier
-from bagwise.evaluation.wrappers import classifier, is_calibrated, layers
+from bagwise.evaluation.front_ends import check_input
+from bagwise.evaluation.wrappers import classifier, first_step, is_calibrated, layers
 from bagwise.inspection import scored_instances
 from bagwise.parameters import check_number
 from bagwise.segments import segment_argmax
@@ -38,6 +39,7 @@ def model_outputs(
 ) -> Outputs:
     """Ask a fitted model about bags. `pos_label` is None unless there are two classes."""
     classes = classifier(model).classes_
+    check_input(first_step(model), X)
     model, X = _skip_to_decider(model, X)
     scores, cut = _scores(model, X)
     are_probabilities = cut > 0

@@ -11,19 +11,30 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import Normalizer, StandardScaler
 
-from bagwise.bags import Dataset
+from bagwise.bags import Bags, Dataset
 from bagwise.catalog import estimator_class
+from bagwise.evaluation.front_ends import front_end_steps
 from bagwise.evaluation.inputs import as_input, check_model, labels_of
 from bagwise.evaluation.wrappers import find_estimator, model_name, parts
 from bagwise.labels import positive_index
+from bagwise.models.kernel_machine import KernelMachine
 from bagwise.preprocessing import InstanceWise
+from bagwise.raw import Documents
 
 
-def make_model(name: str, X: Any, *, impute: bool = False) -> Pipeline:
+def make_model(
+    name: str,
+    X: Any,
+    *,
+    impute: bool = False,
+    features: str | None = None,
+    front_end: Mapping[str, Any] | None = None,
+) -> Pipeline:
     """Build the pipeline that the command line uses for this model on bags of this kind.
 
     Dense features are standardised and sparse rows are scaled to unit length, unless the method
-    needs raw units. Nothing is fitted.
+    needs raw units. Images become regions first. Documents become passages, for which the SVMs
+    get a linear kernel. Nothing is fitted.
 
     Parameters
     ----------
@@ -32,6 +43,11 @@ def make_model(name: str, X: Any, *, impute: bool = False) -> Pipeline:
     X : Dataset or bags
     impute : bool, default=False
         Fill each missing value with the feature's median over the training instances.
+    features : "regions", "deep" or "both", optional
+        For images: hand-crafted features, a network's, or the two joined. By default "regions",
+        or "deep" if `front_end` sets a parameter of the network.
+    front_end : dict, optional
+        Parameters of the step that makes bags of images or documents, such as ``{"words": 30}``.
 
     Examples
     --------
@@ -40,6 +56,15 @@ def make_model(name: str, X: Any, *, impute: bool = False) -> Pipeline:
     """
     bags = as_input(X)
     estimator = estimator_class(name)()
+    if not isinstance(bags, Bags):
+        if isinstance(bags, Documents) and isinstance(estimator, KernelMachine):
+            estimator.set_params(kernel="linear")
+        scale = not estimator._needs_raw_units
+        return make_pipeline(
+            *front_end_steps(bags, features, front_end or {}, scale=scale), estimator
+        )
+    if features is not None or front_end:
+        raise ValueError("These bags have their features; only images and documents need any made.")
     steps = [_imputer()] if impute else []
     if not estimator._needs_raw_units:
         scaler = Normalizer() if sparse.issparse(bags.instances) else StandardScaler()

@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from bagwise.bags import Dataset
 from bagwise.evaluation.fitting import Recipe, make_recipe
 from bagwise.evaluation.folds import Fold, outer_folds, train_test_fold, units
+from bagwise.evaluation.front_ends import extract_once
 from bagwise.evaluation.inputs import as_dataset, bag_ids, labels_of, subset
 from bagwise.evaluation.metrics import instance_columns
 from bagwise.evaluation.outputs import model_outputs
@@ -98,6 +99,8 @@ def evaluate(
     plan = outer_folds(data, folds, repeats, recipe.seed)
     classes = _classes(data)
     data = _with_instance_columns(data, classes, recipe.pos_label)
+    rest, bags = extract_once(recipe.model, data.bags, n_jobs)
+    recipe, data = replace(recipe, model=rest), replace(data, bags=bags)
     n_threads = min(effective_n_jobs(1 if n_jobs is None else n_jobs), len(plan))
     tasks = (
         delayed(_run_fold)(recipe, data, fold, threshold, n_jobs if len(plan) == 1 else None)

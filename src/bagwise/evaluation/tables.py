@@ -8,9 +8,10 @@ import pandas as pd
 from bagwise.evaluation.inputs import as_input, bag_ids
 from bagwise.evaluation.outputs import Outputs, model_outputs
 from bagwise.evaluation.wrappers import class_names, classifier, positive_label
+from bagwise.image.regions import BOX
 from bagwise.segments import segment_repeat, segment_rows
 
-PLACE_KEYS = ("x", "y", "start", "end")
+PLACE_KEYS = ("x", "y", "start", "end", *BOX)
 
 
 def predict_table(model: Any, X: Any, *, threshold: float | None = None) -> pd.DataFrame:
@@ -54,7 +55,8 @@ def explain_table(model: Any, X: Any, *, threshold: float | None = None) -> pd.D
     DataFrame
         ``bag``, ``label`` (what the scores point to: the positive label, or the predicted class),
         ``instance`` (from 0 within the bag), ``id``, ``score``, ``rank`` (from 1), ``witness``,
-        ``x`` and ``y`` or ``start`` and ``end``, then ``bag_prediction``, ``bag_score`` and
+        its place (``x`` and ``y``; ``start`` and ``end``; or ``left``, ``top``, ``right`` and
+        ``bottom``), then ``bag_prediction``, ``bag_score`` and
         ``bag_probability``. Ids, places and probabilities are there only if they are known.
         A multi-label model gives a row per instance and label.
 

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from bagwise.base import BagClassifier
 from bagwise.catalog import ESTIMATORS
+from bagwise.evaluation.front_ends import input_kind
 from bagwise.labels import positive_index
 from bagwise.preprocessing import InstanceWise
 
@@ -48,6 +49,15 @@ def classifier(model: Any) -> Any:
     """The innermost layer of a fitted model."""
     check_is_fitted(model)
     return list(layers(model))[-1]
+
+
+def first_step(model: Any) -> Any:
+    """The step of a fitted model that is handed its input."""
+    pipelines = (layer for layer in layers(model) if isinstance(layer, Pipeline) and len(layer) > 1)
+    step = next((pipeline[0] for pipeline in pipelines), classifier(model))
+    while isinstance(step, Pipeline):
+        step = step[0]
+    return step
 
 
 def is_calibrated(model: Any) -> bool:
@@ -89,7 +99,9 @@ def describe_model(model: Any) -> dict[str, Any]:
     -------
     dict
         ``model`` (its name), ``params``, ``tuned`` (the values that a search chose), ``steps``
-        (what comes before the classifier), ``classes``, ``multilabel``, ``positive``,
+        (what comes before the classifier), ``takes`` ("features", "images" or "documents"),
+        ``front_end`` (the parameters of the step that makes bags of those), ``classes``,
+        ``multilabel``, ``positive``,
         ``n_features``, ``feature_names``, ``imputes``, ``calibrated`` and ``threshold``.
         What does not apply is None.
 
@@ -103,7 +115,7 @@ def describe_model(model: Any) -> dict[str, Any]:
     """
     inner, stack = classifier(model), list(layers(model))
     steps = [step for layer in stack if isinstance(layer, Pipeline) for _, step in layer.steps[:-1]]
-    first = [*steps, inner][0]
+    first = first_step(model)
     steps = [step.transformer if isinstance(step, InstanceWise) else step for step in steps]
     feature_names = getattr(first, "feature_names_in_", None)
     cuts = [layer.threshold for layer in stack if isinstance(layer, FixedThresholdClassifier)]
@@ -112,6 +124,8 @@ def describe_model(model: Any) -> dict[str, Any]:
         "params": inner.get_params(deep=False),
         "tuned": tuned_values(model),
         "steps": [type(step).__name__ for step in steps],
+        "takes": (takes := input_kind(first)),
+        "front_end": None if takes == "features" else first.get_params(),
         "classes": class_names(model).tolist(),
         "multilabel": is_multilabel(model),
         "positive": positive_label(model),

@@ -22,6 +22,8 @@ from bagwise.formats.table import Table
 
 # In order of precedence: a comma between semicolons or tabs is a decimal mark.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+# A cell may hold a whole document. The csv module has only this one limit, for all its users.
+csv.field_size_limit(max(csv.field_size_limit(), 2**26))
 _COMMENT = ("#", "%")
 
 
@@ -34,7 +36,7 @@ def read_delimited(path: Path, options: Options) -> Table:
             f"it is UTF-16, say so with {flag('encoding')}."
         )
     try:
-        separator = _find_separator(lines)
+        separator = _text_separator(lines, options) or _find_separator(lines)
         rows = list(_split(lines, separator))
         top = find_top(rows, options)
         below = [row for row in rows[top.n_rows :] if _is_data(row)]
@@ -57,6 +59,15 @@ def read_delimited(path: Path, options: Options) -> Table:
     layout = f"Text separated by {SEPARATORS[separator]}, with {header}."
     notes = (layout, *table.notes)
     return replace(table, separator=separator, has_decimal_commas=mark == ",", notes=notes)
+
+
+def _text_separator(lines: list[str], options: Options) -> str | None:
+    """Prose is full of commas and spaces, so the header of a table of documents decides."""
+    for line in lines if options.text else ():
+        for separator in ",\t;|":
+            if any(map(options.is_text, next(_split([line], separator), []))):
+                return separator
+    return None
 
 
 def _find_separator(lines: list[str]) -> str:
@@ -138,7 +149,7 @@ def _numeric_columns(
     if not sample or (has_commas and mark == "."):
         return [], mark
     named = set(map(folded, options.named_columns))
-    if options.features == ():
+    if options.features == () or options.text:
         places: Iterable[int] = ()
     elif top.names is None:
         places = (at for at in range(4, width - 1) if str(at + 1) not in named)

@@ -16,6 +16,7 @@ from bagwise.formats.instances import Instances, read_instances
 from bagwise.formats.label_table import Match, match_labels
 from bagwise.formats.messages import counted, flag, listed, warned
 from bagwise.formats.options import Options
+from bagwise.formats.raw_files import read_raw_folder
 from bagwise.formats.streams import format_suffix, plain_name
 from bagwise.formats.tables import read_table
 from bagwise.lazy import LazyBags, StoredBag
@@ -36,11 +37,14 @@ def read_folder(folder: Path, options: Options) -> Dataset:
         label_file = Path(options.labels).expanduser().resolve()
         files = [path for path in files if path.resolve() != label_file]
     paths = [path for path in files if path.suffix.lower() in ARRAY_READERS]
-    paths = paths or [path for path in files if format_suffix(path) in _TABLES]
+    if not paths:
+        paths = [path for path in files if format_suffix(path) in _TABLES]
+        if (raw := read_raw_folder(folder, options, len(paths))) is not None:
+            return raw
     if not paths:
         inner = [path.name for path in files if path.is_dir()]
         raise ValueError(
-            f"The folder {str(folder)!r} has no file of a bag "
+            f"The folder {str(folder)!r} has no image, text or file of a bag "
             f"({', '.join([*ARRAY_READERS, *_TABLES])})"
             + (f"; did you mean one of its folders, {listed(inner)}?" if inner else ".")
         )

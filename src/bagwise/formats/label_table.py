@@ -39,7 +39,7 @@ def match_labels(ids: Sequence[str], options: Options, what: str = "bag") -> Mat
     table = _label_table(options)
     position = {unicodedata.normalize("NFC", str(each)): at for at, each in enumerate(ids)}
     key = _key_column(table, position, options, what)
-    options = _with_label_column(table, key, options)
+    options = with_label_column(table, key, options)
     keys = _keys(table, key, position)
     notes = [f"Labels are from {table.source}, by the ids in {described(table, [key])}."]
     if absent := [value for value in keys.values if value not in position]:
@@ -99,7 +99,7 @@ def _label_table(options: Options) -> Table:
     elif isinstance(source, list | tuple | np.ndarray):
         raise ValueError("labels must say which bag has which: pass a table, or a dict by bag id.")
     # With no features, every column stays as typed.
-    return read_table(source, replace(options, sheet=None, features=()))
+    return read_table(source, replace(options, sheet=None, text=None, features=()))
 
 
 def _key_column(table: Table, position: dict[str, int], options: Options, what: str) -> str:
@@ -148,7 +148,7 @@ def _bag_named(value: str, position: dict[str, int]) -> str:
     return next((each for each in (value, name, *stems) if each in position), value)
 
 
-def _with_label_column(table: Table, key: str, options: Options) -> Options:
+def with_label_column(table: Table, key: str, options: Options) -> Options:
     """Whatever it is called, the only column without another role holds the labels."""
     others = [name for name in open_columns(table, options) if name != key]
     others = [name for name in others if role_of(name) in (None, "label")]

@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+from bagwise.formats.names import folded
+
+_TEXT_NAMES = {"text", "fulltext", "abstract", "body", "content", "document", "review", "report"}
+
 
 @dataclass(frozen=True)
 class Options:
@@ -15,6 +19,7 @@ class Options:
     split: str | None = None
     instance_label: str | None = None
     labels: Any = None
+    text: str | bool | None = None
     ignore: tuple[str, ...] = ()
     allow_missing: bool = False
     require_labels: bool = True
@@ -30,3 +35,7 @@ class Options:
         """The columns that were given a role."""
         names = (self.bag, *self.label, self.group, self.instance, self.split, self.instance_label)
         return [name for name in names if name is not None]
+
+    def is_text(self, name: str) -> bool:
+        """Whether this is the named column of documents, or else has a usual name for one."""
+        return folded(name) in ({folded(self.text)} if isinstance(self.text, str) else _TEXT_NAMES)

@@ -14,10 +14,14 @@ from bagwise.formats.folder import read_folder, read_one_bag
 from bagwise.formats.frames import is_frame
 from bagwise.formats.label_table import with_labels
 from bagwise.formats.matlab import read_matlab
+from bagwise.formats.messages import flag, quoted
 from bagwise.formats.options import Options
+from bagwise.formats.raw_files import is_raw_file, read_raw_file
 from bagwise.formats.streams import first_line, format_suffix
 from bagwise.formats.tables import existing_path, is_text_file, read_table
 from bagwise.formats.tabular import table_dataset
+from bagwise.formats.text_table import text_dataset
+from bagwise.formats.voc import read_voc, voc_root
 from bagwise.parameters import check_choice, check_integer
 
 _READERS: dict[str, Callable[[Path, Options], Dataset]] = {
@@ -36,6 +40,7 @@ def read(
     split: str | int | None = None,
     instance_label: str | int | None = None,
     labels: Any = None,
+    text: str | int | bool | None = None,
     ignore: str | int | Iterable[str | int] = (),
     allow_missing: bool = False,
     require_labels: bool = True,
@@ -52,6 +57,9 @@ def read(
     Parquet, ARFF, KEEL and C4.5. MATLAB files and Andrews' sparse text form are read too. Columns
     with usual names are found without being named, and `Dataset.notes` says how the source was
     understood. In a file without a header, name columns by their numbers, counting from 1.
+
+    Images and text files are read from a folder per class, a folder with a table of labels, or a
+    PASCAL VOC tree. `Dataset.bags` is then `image.Images` or `text.Documents`.
 
     Parameters
     ----------
@@ -71,6 +79,9 @@ def read(
     labels : path, data frame or dict, optional
         A separate table with a row per bag. `label`, `group` and `split` then name its columns.
         Bags without a label and labels without a bag are left out, with a warning.
+    text : str or True, optional
+        The column of a table that has a document in each row. True says only that the source
+        holds documents: a lone ``.txt`` file is then one, and a column named, say, "text" is found.
     ignore : list of str, default=()
         Columns to leave out.
     allow_missing : bool, default=False
@@ -117,6 +128,7 @@ def read(
         split=_name(split),
         instance_label=_name(instance_label),
         labels=labels,
+        text=text if isinstance(text, bool) else _name(text),
         ignore=_names(ignore),
         allow_missing=allow_missing,
         require_labels=require_labels,
@@ -134,18 +146,34 @@ def read(
     if is_frame(source):
         data = _read_any_table(source, options)
     elif (path := existing_path(source)).is_dir():
-        return read_folder(path, options)
+        if (root := voc_root(path)) is None:
+            return read_folder(path, options)
+        data = read_voc(root, options.label if labels is None else ())
+    elif is_raw_file(path, options):
+        return read_raw_file(path, options)
     else:
         data = _READERS.get(format_suffix(path), _read_text_or_table)(path, options)
     return data if labels is None else with_labels(data, options)
 
 
 def _read_any_table(source: Any, options: Options) -> Dataset:
-    return table_dataset(read_table(source, options), options)
+    table = read_table(source, options)
+    if options.text:
+        return text_dataset(table, options)
+    try:
+        return table_dataset(table, options)
+    except ValueError as error:
+        if (column := next(filter(options.is_text, table.names), None)) is None:
+            raise
+        raise ValueError(
+            f"{error} If each row is a document, name {quoted(column)} with {flag('text')}."
+        ) from error
 
 
 def _read_text_or_table(path: Path, options: Options) -> Dataset:
     """Suffixes such as .dat and .txt say little, so the first line decides."""
+    if options.text:
+        return _read_any_table(path, options)
     if is_c45(path):
         return read_c45(path, options)
     if is_text_file(path):

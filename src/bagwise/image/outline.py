@@ -12,11 +12,10 @@ from bagwise.raw import Images
 
 _INK = (255, 110, 0)
 _LINE = 2
-_VEIL = 0.6
 
 
 def outlined(step: RegionFeatures, image: Images, region: int, longest: int) -> Any:
-    """A small Pillow copy of one image, with a line round the region and the rest veiled."""
+    """A small Pillow copy of one image: a line round the region, and the rest grey and hatched."""
     _, [regions] = step._segment(image)
     pixels = np.array(shrink(open_picture(image, 0), longest))
     rows, columns = (
@@ -24,6 +23,8 @@ def outlined(step: RegionFeatures, image: Images, region: int, longest: int) -> 
         for small, full in zip(pixels.shape[:2], regions.size, strict=True)
     )
     inside = regions.labels(rows, columns) == region
-    pixels[~inside] = np.rint(pixels[~inside] * (1 - _VEIL) + 255 * _VEIL)
+    # Fading alone would not do: a pale object on a dark ground looks like the thing picked out.
+    is_stripe = np.indices(inside.shape).sum(axis=0) % 8 < 2
+    pixels[~inside] = np.where(is_stripe, 235, 140 + 0.3 * pixels.mean(axis=2))[~inside, None]
     pixels[ndimage.binary_dilation(inside, iterations=_LINE) & ~inside] = _INK
     return require("PIL.Image", "image").fromarray(pixels)

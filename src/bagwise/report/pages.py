@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from bagwise.evaluation import Evaluation, compare
 from bagwise.parameters import check_integer
 from bagwise.report import plots, wording
+from bagwise.report.evidence import Evidence
 from bagwise.report.heat import heat_grid
 from bagwise.report.pictures import drawn, painted
 
@@ -56,7 +57,12 @@ def evaluation_report(
 
 
 def explanation_report(
-    table: pd.DataFrame, *, title: str = "Explanation", max_bags: int = 2000
+    table: pd.DataFrame,
+    *,
+    title: str = "Explanation",
+    max_bags: int = 2000,
+    model: Any = None,
+    X: Any = None,
 ) -> str:
     """The page of ``bagwise explain --report``, as HTML.
 
@@ -67,6 +73,8 @@ def explanation_report(
         or else for the one that came closest.
     max_bags : int, default=2000
         How many to list, from the highest score. The page says if there are more.
+    model, X : optional
+        What the table was made from. For images or documents, each witness is then shown in place.
 
     Examples
     --------
@@ -79,6 +87,7 @@ def explanation_report(
     max_bags = check_integer("max_bags", max_bags)
     if table.empty:
         raise ValueError("There are no bags to report.")
+    evidence = Evidence(model, X)
     n_labels = table["label"].nunique()
     is_multilabel = n_labels > 1 and table.groupby("bag")["label"].nunique().max() > 1
     if is_multilabel:
@@ -96,7 +105,7 @@ def explanation_report(
     scores = table["score"][np.isfinite(table["score"])]
     scale = (low := scores.quantile(0.01), max(scores.max(), low + 1e-9))
     bags = [
-        _bag_part(by_entry.get_group(number), scale)
+        _bag_part(by_entry.get_group(number), scale, evidence)
         | {"verdict": verdicts[number], "is_called": is_called[number]}
         for number in heads.index[:max_bags]
     ]
@@ -105,7 +114,7 @@ def explanation_report(
         title=title,
         n_bags=table["bag"].nunique(),
         n_entries=len(heads),
-        n_open=N_OPEN,
+        n_open=N_OPEN if evidence.items is None else len(bags),
         positive=heads["label"].iloc[0] if n_labels == 1 else None,
         verdicts=verdicts.value_counts().to_dict(),
         columns=set(table.columns),
@@ -130,7 +139,7 @@ def _model_part(result: Evaluation) -> dict[str, Any]:
     }
 
 
-def _bag_part(rows: pd.DataFrame, scale: tuple[float, float]) -> dict[str, Any]:
+def _bag_part(rows: pd.DataFrame, scale: tuple[float, float], evidence: Evidence) -> dict[str, Any]:
     """What the template's macro shows of one bag."""
     low, high = scale
     order = np.argsort(rows["rank"].to_numpy())
@@ -142,6 +151,7 @@ def _bag_part(rows: pd.DataFrame, scale: tuple[float, float]) -> dict[str, Any]:
         "size": len(rows),
         "top": [row | {"share": share} for row, share in zip(top, shares, strict=False)],
         "profile": shares[evenly].tolist(),
+        **evidence.of(top[0]),
         "grid": grid,
         "heat_map": None if grid is None else painted(grid.scores, low, high),
     }

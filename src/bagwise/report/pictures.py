@@ -43,5 +43,11 @@ def painted(values: np.ndarray, low: float, high: float) -> str:
     return _address("png", file)
 
 
+def photographed(picture: Any) -> str:
+    """A Pillow image as JPEG, with colour at full resolution so that thin lines keep theirs."""
+    picture.save(file := BytesIO(), "JPEG", quality=70, subsampling=0, optimize=True)
+    return _address("jpeg", file)
+
+
 def _address(kind: str, file: BytesIO) -> str:
     return f"data:image/{kind};base64,{b64encode(file.getvalue()).decode()}"

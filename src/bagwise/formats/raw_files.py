@@ -1,0 +1,113 @@
+"""Images or text files: in a folder per class, beside a table of labels, or one by itself."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bagwise.bags import Dataset
+from bagwise.formats.label_table import Match, match_labels
+from bagwise.formats.messages import counted, flag, listed, warned
+from bagwise.formats.options import Options
+from bagwise.raw import IMAGE_SUFFIXES, Documents, Images, file_ids, read_text
+
+TEXT_SUFFIXES = frozenset({".txt", ".text", ".md", ""})
+_SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
+_CLUTTER = re.compile(r"\..*|~\$.*|__macosx|thumbs\.db|desktop\.ini|icon\r")
+_ABOUT = re.compile(r"readme|licen[cs]e|copying")
+
+
+def is_raw_file(path: Path, options: Options) -> bool:
+    """A lone text file is taken for a table unless the caller expects documents."""
+    suffix = path.suffix.lower()
+    return suffix in IMAGE_SUFFIXES or (options.text is True and suffix in TEXT_SUFFIXES)
+
+
+def read_raw_file(path: Path, options: Options) -> Dataset:
+    if options.labels is None and options.require_labels:
+        raise ValueError(f"{path.name} is one bag, with no label; give a folder of such files.")
+    match = _match([path], options)
+    return Dataset(_bags([path], file_ids([path]), options), **match.fields, notes=match.notes)
+
+
+def read_raw_folder(folder: Path, options: Options, n_tables: int) -> Dataset | None:
+    """None unless images or texts outnumber the `n_tables` tables that could be the bags."""
+    files = list(_walk(folder))
+    if isinstance(options.labels, str | Path):
+        label_file = Path(options.labels).expanduser().resolve()
+        files = [f for f in files if f.name != label_file.name or f.resolve() != label_file]
+    images = [file for file in files if file.suffix.lower() in IMAGE_SUFFIXES]
+    texts = [file for file in files if file.suffix.lower() in TEXT_SUFFIXES]
+    # Pictures often have a text file each beside them, with a caption or boxes.
+    are_texts = bool(texts) if options.text else len(texts) > 2 * len(images)
+    paths, noun = (texts, "text file") if are_texts else (images, "image")
+    if len(paths) <= n_tables:
+        return None
+    parts = [path.relative_to(folder).parts[:-1] for path in paths]
+    if options.labels is None and options.require_labels and any(parts):
+        paths = [path for path, own in zip(paths, parts, strict=True) if own]
+        parts = list(filter(None, parts))
+    notes = [f"A folder of {counted(len(paths), noun)}."]
+    if others := sorted(file.relative_to(folder).as_posix() for file in set(files) - set(paths)):
+        notes.append(warned(f"Passed over, as not the {noun}s of a class: {listed(others)}."))
+    ids = file_ids(paths)
+    commonest, count = Counter(ids.tolist()).most_common(1)[0]
+    if count > 1:
+        twins = listed(paths[at].name for at in np.flatnonzero(ids == commonest))
+        raise ValueError(f"The files {twins} are the same bag; keep one of them in the folder.")
+    match = _by_folder(parts, options) if options.labels is None else _match(paths, options)
+    bags = _bags([paths[at] for at in match.kept], ids[match.kept], options)
+    return Dataset(bags, **match.fields, notes=(*notes, *match.notes))
+
+
+def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Files at any depth, less what operating systems leave about. Links are followed."""
+    if (real := folder.resolve()) in above:
+        return
+    for path in sorted(folder.iterdir()):
+        if _CLUTTER.fullmatch(path.name.lower()):
+            continue
+        if path.is_dir():
+            yield from _walk(path, (*above, real))
+        elif not _ABOUT.fullmatch(path.stem.lower()) or path.suffix.lower() in IMAGE_SUFFIXES:
+            yield path
+
+
+def _bags(paths: list[Path], ids: np.ndarray, options: Options) -> Images | Documents:
+    if paths[0].suffix.lower() in IMAGE_SUFFIXES:
+        return Images([path.absolute() for path in paths], ids=ids)
+    texts = [read_text(path, options.encoding) for path in paths]
+    if empty := [path for path, text in zip(paths, texts, strict=True) if not text.strip()]:
+        raise ValueError(f"A document needs a word, but there is none in {listed(empty)}.")
+    return Documents(texts, ids=ids)
+
+
+def _match(paths: list[Path], options: Options) -> Match:
+    if options.labels is None:
+        return Match(np.arange(len(paths)), {}, ())
+    return match_labels(file_ids(paths).tolist(), options, "file")
+
+
+def _by_folder(parts: list[tuple[str, ...]], options: Options) -> Match:
+    """A file's first folder is its class, or its second below folders such as train and test."""
+    fields: dict[str, Any] = {}
+    notes = []
+    if all(own and own[0].lower() in _SPLITS for own in parts):
+        fields["splits"] = np.array([own[0].lower() for own in parts])
+        parts = [own[1:] for own in parts]
+        notes.append("The first level of folders is a fixed split.")
+    if options.named_columns or (options.require_labels and not all(parts)):
+        raise ValueError(
+            "These files need a folder for each class, or else a table of labels, "
+            f"named with {flag('labels')}; columns can be named only in such a table."
+        )
+    if all(parts):
+        names = [unicodedata.normalize("NFC", own[0]) for own in parts]
+        are_numbers = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in names)
+        fields["labels"] = np.array(names).astype(np.int64 if are_numbers else str)
+        notes.append("The label is the name of the folder.")
+    return Match(np.arange(len(parts)), fields, tuple(notes))

@@ -1,0 +1,199 @@
+import unicodedata
+
+import pandas as pd
+import pytest
+
+from bagwise import read
+from bagwise.formats.voc import read_objects
+from bagwise.raw import Documents, Images
+
+
+@pytest.fixture
+def tree(tmp_path):
+    """Write files. Images are not opened by `read`, so any content will do for them."""
+
+    def write(*names, **texts):
+        for name, text in (dict.fromkeys(names, "some words") | texts).items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return tmp_path
+
+    return write
+
+
+def by_id(data):
+    return dict(zip(data.bags.ids.tolist(), data.labels.tolist(), strict=True))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_folder_per_class_as_operating_systems_leave_it(tree):
+    cafe = unicodedata.normalize("NFD", "café")
+    clutter = ["dog/._b.1.JPG", "dog/Thumbs.db", "__MACOSX/dog/x.jpg", ".DS_Store", "README.txt"]
+    data = read(tree(f"{cafe}/a.png", "dog/b.1.JPG", "dog/more/c.tif", *clutter))
+    assert isinstance(data.bags, Images)
+    assert by_id(data) == {"a": "café", "b.1": "dog", "c": "dog"}
+
+
+def test_names_that_repeat_keep_their_folders(tree):
+    data = read(tree("0/a.txt", "10/a.txt", "10/0007"))
+    assert isinstance(data.bags, Documents)
+    assert by_id(data) == {"0/a": 0, "10/0007": 10, "10/a": 10}
+
+
+def test_train_and_test_folders_are_a_split_and_not_classes(tree):
+    data = read(tree("train/cat/a.jpg", "train/dog/b.jpg", "Test/cat/c.jpg"))
+    assert by_id(data) == {"a": "cat", "b": "dog", "c": "cat"}
+    assert data.splits.tolist() == ["test", "train", "train"]
+
+
+def test_files_that_are_left_out_are_named(tree):
+    folder = tree("cat/a.jpg", "cat/a.txt", "dog/b.jpg", "dog/c.heic", "loose.jpg")
+    with pytest.warns(UserWarning, match=r"'cat/a.txt', 'dog/c.heic', 'loose.jpg'"):
+        assert by_id(read(folder)) == {"a": "cat", "b": "dog"}
+
+
+@pytest.mark.parametrize("place", ["", "images/"])
+def test_a_table_beside_the_files_gives_labels_and_groups(tree, place):
+    table = "file,patient,label\n02.png,p,sick\n01.png,q,well\n"
+    data = read(tree(f"{place}01.png", f"{place}02.png", **{"labels.csv": table}), group="patient")
+    assert (by_id(data), data.groups.tolist()) == ({"01": "well", "02": "sick"}, ["q", "p"])
+
+
+def test_a_label_table_in_a_text_file_is_not_a_document(tree):
+    folder = tree("a.txt", "b.txt", **{"key.txt": "file,label\na,1\nb,0\n"})
+    assert by_id(read(folder, labels=folder / "key.txt")) == {"a": 1, "b": 0}
+
+
+def test_new_files_need_no_labels(tree):
+    folder = tree("photos/a.jpg", "photos/b.jpg", **{"note.txt": "naïve, 1\nb, 2".encode("cp1252")})
+    assert read(folder / "photos", require_labels=False).labels is None
+    assert read(folder / "photos/a.jpg", require_labels=False).bags.ids.tolist() == ["a"]
+    note = read(folder / "note.txt", text=True, require_labels=False, encoding="cp1252")
+    assert list(note.bags) == ["naïve, 1\nb, 2"]
+
+
+def test_a_link_back_to_the_folder_is_followed_once(tree):
+    folder = tree("cat/a.jpg", "dog/b.jpg")
+    (folder / "dog" / "all").symlink_to(folder)
+    assert len(read(folder).bags) == 2
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"a.jpg": "", "b.jpg": ""}, "a folder for each class"),
+        ({"train/a.jpg": "", "test/b.jpg": ""}, "a folder for each class"),
+        ({"x/a.jpg": "", "x/a.png": "", "y/b.png": ""}, "'a.jpg', 'a.png' are the same bag"),
+        ({"x/a.txt": "word", "y/blank.txt": "\n"}, "none in .*blank.txt"),
+        ({"x/a.txt": "word", "y/old.txt": b"caf\xe9"}, "old.txt is not utf-8.*--encoding"),
+    ],
+)
+def test_faults_in_a_folder_are_named(tree, files, message):
+    with pytest.raises(ValueError, match=message):
+        read(tree(**files))
+
+
+TEXTS = ['#1, she said: "a; b; c"\nand, then, more', "label", "12 34", "long, " * 40_000 + "end"]
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+@pytest.mark.parametrize("order", [["pmid", "Abstract", "topic"], ["Abstract", "topic", "pmid"]])
+def test_a_table_of_prose_is_read_as_written(tmp_path, separator, order):
+    labels = ["positive", "negative", "positive", "negative"]
+    table = pd.DataFrame({"pmid": ["01", "02", "03", "04"], "Abstract": TEXTS, "topic": labels})
+    table[order].to_csv(tmp_path / "a.csv", sep=separator, index=False, encoding="utf-8-sig")
+    for source, text in (
+        (tmp_path / "a.csv", "abstract"),
+        (tmp_path / "a.csv", True),
+        (table, True),
+    ):
+        data = read(source, text=text)
+        assert list(data.bags) == TEXTS
+        assert by_id(data) == dict(zip(table["pmid"], labels, strict=True))
+
+
+def test_a_lone_text_column_is_named_by_its_rows(tree):
+    path = tree(**{"new.csv": "my notes\nfirst of two\nsecond of two\n"}) / "new.csv"
+    data = read(path, text="my notes", require_labels=False)
+    assert (list(data.bags), data.bags.ids.tolist()) == (
+        ["first of two", "second of two"],
+        ["2", "3"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "message"),
+    [
+        ("a,one two,1\nb,,0", {"text": "text"}, "no text in row 3"),
+        ("a,one two,1\na,three,0", {"text": "text", "bag": "id"}, "'a' comes again in row 3"),
+        ("a,one two,1\nb,three,0", {}, "name 'text' with --text"),
+        ("a,one two,1\nb,three,0", {"text": "txet"}, "no column 'txet'"),
+    ],
+)
+def test_faults_in_a_table_of_documents_are_named(tree, rows, options, message):
+    with pytest.raises(ValueError, match=message):
+        read(tree(**{"a.csv": f"id,text,label\n{rows}\n"}) / "a.csv", **options)
+
+
+def annotation(*objects):
+    box = "<bndbox><xmin>1</xmin><ymin>11</ymin><xmax>20.0</xmax><ymax>30</ymax></bndbox>"
+    part = f"<part><name>head</name>{box}</part>"
+    inner = (f"{part}<name>{n}</name><difficult>{d}</difficult>{box}" for n, d in objects)
+    return f"<annotation>{''.join(f'<object>{each}</object>' for each in inner)}</annotation>"
+
+
+@pytest.fixture
+def voc(tree):
+    objects = {"a": [("cat", 0), ("cat", 1)], "b": [("cat", 1), ("dog", 0)], "c": [], "d": []}
+    return tree(
+        *(f"VOC2007/JPEGImages/{name}.jpg" for name in "abcde"),
+        **{f"VOC2007/Annotations/{name}.xml": annotation(*own) for name, own in objects.items()},
+    )
+
+
+def test_voc_labels_leave_out_difficult_objects_and_parts(voc):
+    data = read(voc)
+    assert data.label_names.tolist() == ["cat", "dog"]
+    assert by_id(data) == {"a": [1, 0], "b": [0, 1], "c": [0, 0], "d": [0, 0]}
+    assert data.splits is None
+    assert read(voc, label="dog").labels.tolist() == [0, 1, 0, 0]
+    assert read_objects(voc / "VOC2007/Annotations/b.xml")[0] == ("cat", True, (0, 10, 20, 30))
+
+
+@pytest.mark.parametrize(
+    ("test", "splits"), [("c\r\n", ["train", "train", "test"]), ("e\n", ["train", "test"])]
+)
+def test_voc_tests_on_val_when_test_labels_are_withheld(voc, tree, test, splits):
+    lists = {"train": "a\n", "val": "b\n", "trainval": "a\nb\n", "test": test}
+    tree(**{f"VOC2007/ImageSets/Main/{name}.txt": text for name, text in lists.items()})
+    assert read(voc).splits.tolist() == splits
+
+
+def test_voc_class_lists_serve_without_annotations(tree):
+    lists = {"cat_train": "a  1\nb  0\n", "dog_train": "a -1\nb  1\n", "cat_test": "c  0\n"}
+    files = {f"ImageSets/Main/{name}.txt": text for name, text in lists.items()}
+    data = read(tree(*(f"JPEGImages/{name}.jpg" for name in "abc"), **files))
+    assert by_id(data) == {"a": [1, 0], "b": [0, 1]}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("Annotations/c.xml", "<annotation>", "c.xml is not a VOC annotation"),
+        ("Annotations/z.xml", annotation(), "'z' .* has no file"),
+        ("ImageSets/Main/trainval.txt", "a\ne\n", "'e' .* has no annotation"),
+    ],
+)
+def test_faults_in_a_voc_tree_are_named(voc, tree, name, content, message):
+    with pytest.raises(ValueError, match=message):
+        read(tree(**{f"VOC2007/{name}": content}))
+
+
+def test_the_real_samples(sample_folder):
+    voc = read(sample_folder("voc-sample"))
+    assert voc.labels.shape == (100, 20)
+    shown = voc.label_names[voc.labels[voc.bags.ids == "2007_001027"][0] == 1]
+    assert shown.tolist() == ["bicycle", "chair", "tvmonitor"]  # Its sofa is difficult.
+    for name, sizes in (("corel600", (600, 10)), ("ohsumed", (3357, 23))):
+        data = read(sample_folder(name))
+        assert (len(data.bags), len(set(data.labels))) == sizes
