@@ -5,11 +5,11 @@ from sklearn.svm import SVC
 
 from bagwise.kernels.gram import instance_gram
 from bagwise.kernels.instance import InstanceKernel
-from bagwise.kernels.points import as_points
 from bagwise.segments import segment_offsets
 from bagwise.solvers import svm
 from bagwise.solvers.grams import MatrixGram
 from bagwise.solvers.newton import newton_multipliers
+from bagwise.solvers.points import as_points
 from bagwise.solvers.svm import Dual, refine, solve
 
 KERNELS = [

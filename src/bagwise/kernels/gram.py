@@ -11,8 +11,8 @@ from joblib import Parallel, delayed
 
 from bagwise.bags import Matrix
 from bagwise.kernels.instance import InstanceKernel
-from bagwise.kernels.points import DensePoints, SparsePoints, as_points
 from bagwise.solvers.grams import BlockCache, Gram, MatrixGram, RowCache
+from bagwise.solvers.points import DensePoints, SparsePoints, as_points
 from bagwise.solvers.products import rbf_from_dots
 from bagwise.solvers.threads import map_tiles
 

@@ -8,8 +8,8 @@ import numpy as np
 from bagwise.bags import Bags, Matrix
 from bagwise.base import BagClassifier
 from bagwise.kernels.instance import KERNELS, InstanceKernel
-from bagwise.kernels.points import as_points
 from bagwise.lazy import LazyBags, batches
+from bagwise.solvers.points import as_points
 from bagwise.state import Array, Choice, Field, Record, Rows, Value
 
 

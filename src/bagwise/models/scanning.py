@@ -9,9 +9,9 @@ from sklearn.utils.extmath import row_norms
 from bagwise.bags import Bags, Matrix
 from bagwise.kernels.gram import instance_gram
 from bagwise.kernels.instance import InstanceKernel
-from bagwise.kernels.points import as_points
 from bagwise.lazy import LazyBags, batch_spans, in_memory
 from bagwise.segments import segment_argmax, segment_mean, segment_repeat
+from bagwise.solvers.points import as_points
 
 _SAMPLE = 4096
 _PER_PASS = 3

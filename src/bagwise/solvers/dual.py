@@ -40,3 +40,10 @@ class Dual:
 
     def per_group(self, reduction: np.ufunc, values: np.ndarray) -> np.ndarray:
         return reduction.reduceat(values, self.offsets[:-1]) if self.is_grouped else values
+
+    def restricted(self, variables: np.ndarray) -> "Dual":
+        """The problem on these sorted variables alone, with their points numbered from 0."""
+        groups = self.groups[variables]
+        offsets = np.flatnonzero(np.diff(groups, prepend=-1, append=-1))
+        caps = self.caps[groups[offsets[:-1]]]
+        return Dual(np.arange(len(variables)), self.signs[variables], caps, offsets)

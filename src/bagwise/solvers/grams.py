@@ -3,32 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from math import isqrt
-from typing import Protocol, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from bagwise.solvers.jit import jit
+from bagwise.solvers.points import DensePoints
 from bagwise.solvers.products import add_rows
 from bagwise.solvers.threads import map_tiles
 
 Fill: TypeAlias = Callable[[np.ndarray, np.ndarray | None, np.ndarray], None]
 """``fill(rows, columns, out)`` computes what a cache lacks; None means every column."""
-
-
-class Features(Protocol):
-    """A dense matrix X with a row per point."""
-
-    n_features: int
-
-    def __len__(self) -> int: ...
-
-    def __getitem__(self, points: np.ndarray) -> np.ndarray: ...
-
-    def combine(self, points: np.ndarray, coef: np.ndarray) -> np.ndarray:
-        """``coef @ X[points]``."""
-
-    def add_scores(self, scores: np.ndarray, weights: np.ndarray) -> None:
-        """``scores += X @ weights``."""
 
 
 class Gram(ABC):
@@ -38,7 +23,7 @@ class Gram(ABC):
     max_block: int
     """The most points that `block` takes."""
     is_linear = False
-    features: Features | None = None
+    features: DensePoints | None = None
     """X, if K = X Xᵀ and X is dense."""
 
     @abstractmethod

@@ -15,18 +15,19 @@ import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
 from bagwise.solvers.dual import Dual
-from bagwise.solvers.grams import Features
 from bagwise.solvers.jit import jit
+from bagwise.solvers.points import DensePoints
 
 MAX_NEWTON_STEPS = 500
 _FIRST_WIDTH = 0.5
 """At first a multiplier takes this range of slack to go from 0 to its cap."""
 _GROWTH = 4.0
-_HESSIAN_VALUES = 2**21
+_CLEARANCE = 1.0
+_COPY_VALUES = _HESSIAN_VALUES = 2**21
 
 
 def newton_multipliers(
-    features: Features,
+    features: DensePoints,
     dual: Dual,
     alpha: np.ndarray,
     coef: np.ndarray,
@@ -38,37 +39,69 @@ def newton_multipliers(
     It starts from `alpha`, and from a function with these `coef` and `outputs`. They need not
     agree, so a function that is still good is not lost when many labels change.
     """
-    problem = _Proximal(features, dual, alpha, coef, outputs)
-    try:
-        for _ in range(MAX_NEWTON_STEPS):
-            movement = problem.newton_step()
-            violation = np.abs(problem.alpha - problem.centre).max() / problem.sigma
-            if violation <= tol / 4:
-                if problem.score_error() <= tol / 4:
-                    return problem.alpha
-            elif movement <= violation / 4 or problem.score_error() <= violation:
-                problem.recentre(problem.sigma * _GROWTH)
-    except LinAlgError:
-        pass
-    return None
+    surplus = coef - np.bincount(dual.points, alpha * dual.signs, len(coef))
+    moved = np.flatnonzero(surplus)
+    # The last entry is the intercept's.
+    gradient = np.append(features.combine(moved, surplus[moved]), -alpha @ dual.signs)
+    slacks, alpha = 1 - dual.signs * outputs[dual.points], alpha.copy()
+    is_near = (alpha > 0) | (slacks > -_CLEARANCE)
+    # Variables well outside the margin are left out until they turn out to matter.
+    while 0 < (near := np.flatnonzero(is_near)).size <= len(alpha) // 2:
+        if near.size * features.n_features > max(
+            _COPY_VALUES, len(features) * features.n_features // 8
+        ):
+            break
+        rows = DensePoints(features[dual.points[near]])
+        part = _Proximal(rows, dual.restricted(near), alpha[near], slacks[near], gradient)
+        if not part.minimise(tol):
+            break
+        alpha[near], gradient = part.alpha, part.gradient
+        slacks -= _drift(features, dual, part.shift)
+        if (is_near | (slacks <= tol / 4)).all():
+            return alpha
+        is_near |= slacks > -_CLEARANCE
+    whole = _Proximal(features, dual, alpha, slacks, gradient)
+    return whole.alpha if whole.minimise(tol) else None
+
+
+def _drift(features: DensePoints, dual: Dual, direction: np.ndarray) -> np.ndarray:
+    """How each margin changes with the weights and intercept."""
+    change = np.full(len(features), direction[-1])
+    features.add_scores(change, direction[:-1])
+    return dual.signs * change[dual.points]
 
 
 class _Proximal:
     def __init__(
-        self, features: Features, dual: Dual, alpha: np.ndarray, coef: np.ndarray, f: np.ndarray
+        self,
+        features: DensePoints,
+        dual: Dual,
+        alpha: np.ndarray,
+        slacks: np.ndarray,
+        gradient: np.ndarray,
     ) -> None:
-        self.features, self.dual, self.alpha = features, dual, alpha
-        self.slacks = 1 - dual.signs * f[dual.points]
+        self.features, self.dual, self.alpha, self.slacks = features, dual, alpha, slacks
+        self.gradient, self.shift = gradient.copy(), np.zeros_like(gradient)
         self.is_full = np.zeros(len(dual.caps), bool)
         sample = features[dual.points[:: 1 + len(alpha) // 256]]
         self.radius = 2 * np.sqrt(1 + np.square(sample, dtype=float).sum(axis=1).max())
-        # The last entry is the intercept's.
-        surplus = coef - np.bincount(dual.points, alpha * dual.signs, len(coef))
-        points = np.flatnonzero(surplus)
-        self.gradient = np.append(features.combine(points, surplus[points]), -alpha @ dual.signs)
         self.sigma, self.centre = dual.caps.max() / _FIRST_WIDTH, alpha
         self._move_multipliers()
         self.hessian: np.ndarray | None = None
+
+    def minimise(self, tol: float) -> bool:
+        for _ in range(MAX_NEWTON_STEPS if self.sigma > 0 else 0):
+            try:
+                movement = self.newton_step()
+            except LinAlgError:
+                break
+            violation = np.abs(self.alpha - self.centre).max() / self.sigma
+            if violation <= tol / 4:
+                if self.score_error() <= tol / 4:
+                    return True
+            elif movement <= violation / 4 or self.score_error() <= violation:
+                self.recentre(self.sigma * _GROWTH)
+        return False
 
     def score_error(self) -> float:
         """About how far the scores under w can be from those that the multipliers give."""
@@ -87,14 +120,13 @@ class _Proximal:
         dual = self.dual
         hessian, self.hessian = self._hessian() if self.hessian is None else self.hessian, None
         direction = -cho_solve(cho_factor(hessian, check_finite=False), self.gradient)
-        change = np.full(len(self.features), direction[-1])
-        self.features.add_scores(change, direction[:-1])
-        drift = dual.signs * change[dual.points]
+        drift = _drift(self.features, dual, direction)
         length = _line_search(
             *(self.values, self.sigma, drift, self.alpha, dual.offsets, dual.caps),
             *(direction @ self.gradient, direction[:-1] @ direction[:-1]),
         )
         self.slacks -= length * drift
+        self.shift += length * direction
         self.gradient[:-1] += length * direction[:-1]
         self._move_multipliers()
         return max(length, 1) * max(drift.max(), -drift.min())
