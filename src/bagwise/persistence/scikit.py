@@ -4,6 +4,7 @@ Where a step also needs private ones, it is first fitted on a stand-in, so that 
 release sets whatever it needs in its own way.
 """
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -69,11 +70,6 @@ class _Frozen(Kind):
     def holds_fitted(self, fitted: bool) -> bool:
         return True
 
-    def build(self, chosen: dict[str, Any], defaults: dict[str, Any]) -> Any:
-        if not isinstance(chosen["estimator"], BaseEstimator):
-            raise ValueError("a frozen estimator holds no model")
-        return super().build(chosen, defaults)
-
 
 class _Search(Kind):
     def export(self, step: Any) -> dict[str, Any]:
@@ -116,6 +112,11 @@ class _Threshold(Kind):
         if not hasattr(step, "estimator_"):
             return {"estimator_": step.estimator}
         return super().export(step)
+
+    def _install(self, step: Any, state: dict[str, Any]) -> None:
+        if step.threshold != "auto" and not isinstance(step.threshold, Real):
+            raise ValueError("the threshold is not a number")
+        super()._install(step, state)
 
 
 class _Imputer(Kind):

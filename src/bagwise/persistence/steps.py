@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from inspect import signature
 from typing import Any
 
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
@@ -43,6 +44,8 @@ class Kind:
                 f"sets {self.step_class.__name__}'s {min(unknown)[:60]!r}, "
                 f"unknown to this release of {package}"
             )
+        if "estimator" in declared and not isinstance(chosen.get("estimator"), BaseEstimator):
+            raise ValueError(f"{self.step_class.__name__} holds no model")
         kept = {name: value for name, value in defaults.items() if name in declared}
         return self.step_class(**kept | chosen)
 
