@@ -19,7 +19,7 @@ from bagwise.segments import segment_argmax, segment_max
 from bagwise.solvers.rectangle import discriminate, expand, grow
 from bagwise.state import Array, Field, Indices, ListOf, PerClass, Record, Value
 
-MAX_DENSIFIED_VALUES = 2**28
+MAX_DENSIFIED_VALUES = 2**26
 """Sparse input is refused when its instances times its varying features exceed this."""
 
 
