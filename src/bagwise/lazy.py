@@ -138,8 +138,10 @@ class LazyBags:
 
 def batch_spans(bags: Bags | LazyBags) -> list[slice]:
     """Runs of bags that are small enough to work on at once."""
-    widths = [bags.n_features, bags._empty.n_features] if isinstance(bags, LazyBags) else None
-    width = max(widths) if widths else max(bags.instances.size // bags.n_instances, 1)
+    if isinstance(bags, LazyBags):
+        width = max(bags.n_features, bags._empty.n_features)
+    else:
+        width = max(bags.instances.size // bags.n_instances, 1)  # Sparse rows count non-zeros.
     batch_of_bag = bags.offsets[:-1] // max(BATCH_VALUES // width, 1)
     edges = np.flatnonzero(np.diff(batch_of_bag, prepend=-1, append=-1)).tolist()
     return [slice(first, stop) for first, stop in pairwise(edges)]

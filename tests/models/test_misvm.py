@@ -259,3 +259,32 @@ class TestFaultsOfMisvm:
         bags, labels = planted(n_bags=600, bag_size=20, shift=8)
         model = method(kernel=kernel, cache_size=16).fit(bags[:40], labels[:40])
         assert peak_bytes(model.fit, bags, labels) < 100e6  # The matrix: 576 MB in float32.
+
+
+@both
+@pytest.mark.parametrize("unit", [1e-25, 1e25])
+def test_the_default_width_makes_units_irrelevant(method, unit):
+    bags, labels = planted()
+    expected = method().fit(bags, labels).objective_
+    rescaled = bags.with_instances(bags.instances * unit)
+    assert method().fit(rescaled, labels).objective_ == pytest.approx(expected, rel=1e-3)
+
+
+@both
+def test_a_large_c_does_not_magnify_the_tolerance_into_the_objective(method):
+    model = method(C=1000, kernel="linear").fit(*planted(shift=12))
+    assert model.objective_ == pytest.approx(np.square(model.coef_).sum() / 2, rel=0.05)
+
+
+@both
+def test_gamma_factor_multiplies_gamma(method):
+    data = planted()
+    scaled, named = method(gamma=0.25, gamma_factor=2).fit(*data), method(gamma=0.5).fit(*data)
+    assert scaled.objective_ == named.objective_
+
+
+def test_the_default_start_counts_its_rounds():
+    data = planted(shift=1.5)
+    assert BagMISVM().fit(*data).n_iter_ > 1
+    with pytest.warns(ConvergenceWarning, match="max_iter"):
+        BagMISVM(max_iter=1).fit(*data)

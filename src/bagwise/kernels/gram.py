@@ -42,6 +42,7 @@ class InstanceGram(Gram):
     def __init__(self, points: Points, kernel: InstanceKernel, dtype: Any, budget: float) -> None:
         self.points, self.kernel, self.dtype = points, kernel, np.dtype(dtype)
         self.n_points = len(points)
+        self.block_budget = budget
         self.blocks = BlockCache(self.n_points, self.dtype, budget)
         is_whole = self.blocks.capacity == self.n_points
         self.max_block = 2**31 if is_whole else self.blocks.capacity
@@ -118,7 +119,7 @@ class LinearGram(InstanceGram):
     def _view_for_threads(self) -> Callable[[], Gram]:
         def view() -> Gram:
             twin = copy(self)
-            twin.blocks = BlockCache(self.n_points, self.dtype, self.blocks.matrix.nbytes)
+            twin.blocks = BlockCache(self.n_points, self.dtype, self.block_budget)
             return twin
 
         return view
@@ -132,13 +133,14 @@ class KernelGram(InstanceGram):
     ) -> None:
         # RBF values do not change with the origin, but their rounding is least at the centre.
         is_rbf = kernel.name == "rbf"
+        dtype: type = np.float32 if 1e-20 < kernel.gamma < 1e20 else np.float64
         with np.errstate(over="ignore"):
-            self.working = points.working_copy(np.float32, centred=is_rbf)
+            self.working = points.working_copy(dtype, centred=is_rbf)
             norms = self.working.squared_norms()
             largest = kernel.gamma * np.float64(norms.max())
             power = kernel.degree * (largest + abs(kernel.coef0)) ** kernel.degree
-        dtype = _precision(1 + 2 * largest if is_rbf else power, largest_cap)
-        if dtype is np.float64:
+        if _precision(1 + 2 * largest if is_rbf else power, largest_cap) is np.float64:
+            dtype = np.float64
             self.working = points.working_copy(dtype, centred=is_rbf)
             norms = self.working.squared_norms()
         super().__init__(points, kernel, dtype, budget / 4)
@@ -148,9 +150,7 @@ class KernelGram(InstanceGram):
         self.whole: MatrixGram | None = None
 
     def block(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        # Once the solver has met this many points, the rest cost less than keeping track.
-        enough = max(2048, 0.4 * self.n_points)
-        if self.whole or (self.may_be_whole and len(self.blocks.members) > enough):
+        if self.whole or (self.may_be_whole and self._whole_is_cheaper()):
             return self._whole().block(points)
         return super().block(points)
 
@@ -180,6 +180,11 @@ class KernelGram(InstanceGram):
             return None
         self._whole()
         return lambda: self
+
+    def _whole_is_cheaper(self) -> bool:
+        """BLAS is slow on a few rows at a time, so a small or much visited matrix is made whole."""
+        is_small = self.n_points**2 * max(self.points.n_features, 100) <= 10**9
+        return is_small or len(self.blocks.members) > max(2048, 0.4 * self.n_points)
 
     def _whole(self) -> MatrixGram:
         if self.whole is None:

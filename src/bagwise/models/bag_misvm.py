@@ -34,6 +34,8 @@ class BagMISVM(MixedIntegerSVM):
     degree : int, default=3
     coef0 : float, default=0
         The kernel and its parameters, as in scikit-learn's `SVC`.
+    gamma_factor : float, default=1
+        Multiplies `gamma`, so that a search around "scale" suits any data.
     class_weight : dict or "balanced", optional
         Multiplies C for the bags of each class. "balanced" counts bags.
     pos_label : label, optional
@@ -109,6 +111,7 @@ class BagMISVM(MixedIntegerSVM):
         C: float = 1.0,
         kernel: str = "rbf",
         gamma: float | str = "scale",
+        gamma_factor: float = 1.0,
         degree: int = 3,
         coef0: float = 0.0,
         class_weight: dict[Any, float] | str | None = None,
@@ -127,6 +130,7 @@ class BagMISVM(MixedIntegerSVM):
         self.C = C
         self.kernel = kernel
         self.gamma = gamma
+        self.gamma_factor = gamma_factor
         self.degree = degree
         self.coef0 = coef0
         self.class_weight = class_weight

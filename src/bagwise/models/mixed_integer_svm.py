@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 from time import monotonic
 from typing import Any, ClassVar, TypeAlias
@@ -23,7 +24,7 @@ from bagwise.solvers.mixed.alternate import Alternation, Start
 from bagwise.solvers.mixed.anneal import anneal
 from bagwise.solvers.mixed.exact import FINE_TOL, branch_and_bound
 from bagwise.solvers.mixed.problem import Problem, Result
-from bagwise.solvers.mixed.starts import from_function, random_instances, remote_instances
+from bagwise.solvers.mixed.starts import auto, from_function, random_instances, remote_instances
 from bagwise.solvers.threads import borrowed_threads
 from bagwise.state import Field, PerClass
 
@@ -34,6 +35,7 @@ class MixedIntegerSVM(KernelMachine):
     """A subclass names its problem and its starts."""
 
     C: Any
+    gamma_factor: Any
     init: Any
     search: Any
     n_init: Any
@@ -59,7 +61,8 @@ class MixedIntegerSVM(KernelMachine):
     def _fit(self, bags: Bags, tasks: list[Task]) -> None:
         began = monotonic()
         self._check_parameters()
-        self._choose_kernel(bags)
+        kernel = self._choose_kernel(bags)
+        self.kernel_ = replace(kernel, gamma=kernel.gamma * float(self.gamma_factor))
         instances, results = self._search(bags, tasks, began)
         for trouble in {result.trouble for result in results} - {None}:
             message = f"{type(self).__name__} did not converge: {trouble}."
@@ -75,28 +78,33 @@ class MixedIntegerSVM(KernelMachine):
 
     def _search(self, bags: Bags, tasks: list[Task], began: float) -> tuple[Matrix, list[Result]]:
         """Each task's result, and the instances that their coefficients refer to."""
-        results = self._descend(bags, tasks)
+        is_timed = self.search == "exact" and self.time_limit is not None
+        deadline = began + self.time_limit if is_timed else np.inf
+        results = self._descend(bags, tasks, deadline)
         if self.search == "exact":
-            limit = np.inf if self.time_limit is None else self.time_limit
-            results = self._certify(bags, tasks, results, deadline=began + limit)
+            results = self._certify(bags, tasks, results, deadline)
         return bags.instances, results
 
     def _shortlist(self, survey: Survey, positive: np.ndarray, costs: np.ndarray) -> Shortlist:
         return Shortlist(survey, self.kernel_, positive, costs, float(self.tol), self.cache_size)
 
-    def _descend(self, bags: Bags, tasks: list[Task]) -> list[Result]:
+    def _descend(self, bags: Bags, tasks: list[Task], deadline: float) -> list[Result]:
         """Alternate from every start, and keep each task's lowest objective."""
 
         def descend(task: Task, starter: Starter, gram: Gram) -> Result:
             problem = self._problem(gram, bags, task, float(self.tol))
             return self._alternation(problem, starter(problem))
 
+        def descend_in_time(task: Task, starter: Starter, gram: Gram) -> Result | None:
+            return descend(task, starter, gram) if monotonic() < deadline else None
+
         gram = self._gram(bags, largest_cap=self.C * max(task.weights.max() for task in tasks))
         first, *further = self._choose_starters(bags)
         # The first start runs apart, exactly as it would alone, so more starts never do worse.
         results = gram.run([partial(descend, task, first) for task in tasks], self.n_jobs)
         for index, task in enumerate(tasks):
-            rivals = gram.run([partial(descend, task, each) for each in further], self.n_jobs)
+            jobs = [partial(descend_in_time, task, each) for each in further]
+            rivals = filter(None, gram.run(jobs, self.n_jobs))
             results[index] = min([results[index], *rivals], key=lambda result: result.objective)
         return results
 
@@ -129,8 +137,10 @@ class MixedIntegerSVM(KernelMachine):
         return starters[:count]
 
     def _starter(self, name: str, bags: Bags) -> Starter:
-        if name != "auto" or not suits_shortlist(bags):
+        if name != "auto":
             return self._starters[name]
+        if not suits_shortlist(bags):
+            return partial(auto, alternate=self._alternation)
         survey = cache(partial(Survey, bags))
 
         def from_shortlist(problem: Problem) -> Start:
@@ -158,7 +168,7 @@ class MixedIntegerSVM(KernelMachine):
         return Alternation(self.max_iter, self.max_changes)
 
     def _check_parameters(self) -> None:
-        for name in ("C", "cache_size"):
+        for name in ("C", "gamma_factor", "cache_size"):
             check_number(name, getattr(self, name), above=0)
         check_number("tol", self.tol, at_least=1e-12, below=1)
         for name in ("n_init", "max_iter"):
@@ -176,4 +186,5 @@ class MixedIntegerSVM(KernelMachine):
     def _tuning_grid(self) -> dict[str, list[Any]]:
         if self.kernel == "linear":
             return {"C": [0.01, 0.1, 1, 10]}
-        return {"C": [0.1, 1, 10, 100]}
+        is_width_free = self.kernel == "rbf" and isinstance(self.gamma, str)
+        return {"C": [0.1, 1, 10, 100]} | ({"gamma_factor": [0.25, 1, 4]} if is_width_free else {})

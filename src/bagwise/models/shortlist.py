@@ -5,7 +5,7 @@ outscore their bag's shortlisted ones. When there are none, the result is a fixe
 alternation on all instances, with the same objective.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -27,20 +27,24 @@ def suits_shortlist(bags: Bags) -> bool:
     return bags.n_instances >= max(50_000, 25 * len(bags))
 
 
-@dataclass
 class Shortlist:
-    """One two-class problem. `picks` grows as `descend` runs."""
+    """One two-class problem, whose `picks` grow as `descend` runs."""
 
-    survey: Survey
-    kernel: InstanceKernel
-    positive: np.ndarray
-    costs: np.ndarray
-    tol: float
-    cache_size: float
+    def __init__(
+        self,
+        survey: Survey,
+        kernel: InstanceKernel,
+        positive: np.ndarray,
+        costs: np.ndarray,
+        tol: float,
+        cache_size: float,
+    ) -> None:
+        self.survey, self.kernel, self.positive, self.costs = survey, kernel, positive, costs
+        self.tol, self.cache_size = tol, cache_size
+        self.picks, self.scanner = survey.sample, Scanner(survey, kernel)
 
     def descend(self, alternate: Alternation) -> Result:
         """Alternate from the default start. The result's `coef` refers to `picks`."""
-        self.picks, self.scanner = self.survey.sample, Scanner(self.survey, self.kernel)
         problem = self._problem()
         found = []
         for guide in starts.auto_guides(problem):
@@ -50,7 +54,7 @@ class Shortlist:
         problem = self._problem()
         # Witnesses are not settled on a shortlist that the next pass will change.
         brief = replace(alternate, max_iter=_ROUNDS_PER_PASS)
-        start = starts.auto(problem, brief)
+        start = starts.auto(problem, brief)._replace(n_iter=0)
         step, n_iter = brief.roughly, 0
         for _ in range(alternate.max_iter):
             descent = step(problem, start)
@@ -80,10 +84,9 @@ class Shortlist:
     def _bars(self, problem: WitnessProblem, solution: Solution) -> np.ndarray:
         """The score, less the intercept, above which an instance changes its bag's loss."""
         tops = segment_max(solution.outputs[: problem.n_instances], problem.offsets)
-        bars = np.where(
-            self.positive, np.where(tops < 1 + self.tol, tops, np.inf), np.maximum(tops, -1)
-        )
-        return bars - solution.intercept
+        positive_bars = np.where(tops < 1 + self.tol, tops, np.inf)
+        bars = np.where(self.positive, positive_bars, np.maximum(tops, -1))
+        return bars + self.tol - solution.intercept
 
     def _scan(self, solution: Solution, bars: np.ndarray) -> tuple[list[Picks], bool]:
         support = np.flatnonzero(solution.coef)

@@ -64,8 +64,7 @@ class BlockCache:
 
     def __init__(self, n_points: int, dtype: np.dtype, budget: float) -> None:
         self.capacity = min(n_points, max(64, isqrt(int(budget / dtype.itemsize))))
-        # Pages are only claimed when they are written.
-        self.matrix = np.empty((self.capacity, self.capacity), dtype)
+        self.matrix = np.empty((min(self.capacity, 1600),) * 2, dtype)
         self.members = np.empty(0, np.int64)
         self.slots = np.full(n_points, -1)
 
@@ -80,6 +79,10 @@ class BlockCache:
             first = len(self.members)
             self.members = np.concatenate([self.members, missing])
             self.slots[missing] = np.arange(first, len(self.members))
+            if len(self.members) > len(self.matrix):
+                held, size = self.matrix, min(self.capacity, 2 * len(self.members))
+                self.matrix = np.empty((size, size), held.dtype)
+                self.matrix[:first, :first] = held[:first, :first]
             entries = np.empty((len(missing), len(self.members)), self.matrix.dtype)
             fill(missing, self.members, entries)
             _border(self.matrix, entries)
@@ -91,6 +94,7 @@ class RowCache:
 
     def __init__(self, n_points: int, dtype: np.dtype, budget: float) -> None:
         self.capacity = min(n_points, max(2, int(budget / dtype.itemsize / n_points)))
+        # Pages are only claimed when they are written.
         self.rows = np.empty((self.capacity, n_points), dtype)
         self.slots = np.full(n_points, -1)
         self.owners = np.empty(self.capacity, np.int64)

@@ -134,6 +134,23 @@ def _smo(start: Solution, tol: float, step_limit: int) -> Solution:
     return Solution(gram, dual, alpha, coef, scores, intercept, gap <= tol, n_steps)
 
 
+def finish(solution: Solution, tol: float) -> Solution:
+    """Refine a solution, and tighten it if its duality gap is above `tol`, relatively.
+
+    That happens at a nearly hard margin, where C magnifies the slack that `tol` allows.
+    """
+    if solution.converged:
+        solution = refine(solution, tol)
+    for tighter in (tol / 30, tol / 1000):
+        is_close = solution.dual_objective >= solution.primal_objective * (1 - tol)
+        if is_close or not solution.converged or tighter < 1e-9:
+            break
+        if not (closer := refine(solution, tighter)).converged:
+            break
+        solution = closer
+    return solution
+
+
 def refine(solution: Solution, tol: float) -> Solution:
     """Check in float64 the scores that float32 rounding could matter for, and solve on."""
     gram, dual = solution.gram, solution.dual
@@ -145,6 +162,8 @@ def refine(solution: Solution, tol: float) -> Solution:
         scores[near] = gram.exact_scores(near, solution.coef)
         error = np.abs(scores - solution.scores).max()
         solution = _smo(replace(solution, scores=scores), tol, MAX_STEPS)
+        if not solution.converged:
+            break
         if error < clearance / 10 and (solution.n_steps == 0 or error < tol):
             return solution
         clearance = np.inf if error >= clearance / 10 else clearance
@@ -166,7 +185,7 @@ def _working_set(
 ) -> np.ndarray:
     if len(rise) <= min(SMALL, limit):
         return np.arange(len(rise))
-    n_free = np.count_nonzero(is_free)
+    n_free = int(np.count_nonzero(is_free))
     if n_free <= limit // 2:
         is_chosen, count = is_free.copy(), min(max(_NEWCOMERS, n_free // 6), limit // 4 - 1)
     else:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from bagwise.solvers.mixed.problem import Problem, Result, Selection
-from bagwise.solvers.svm import Dual, Solution, refine
+from bagwise.solvers.svm import Dual, Solution, finish
 
 Solver: TypeAlias = Callable[[Dual, Solution | None], Solution]
 
@@ -14,6 +14,8 @@ class Start(NamedTuple):
     selection: Selection
     solution: Solution | None = None
     """Multipliers to begin from."""
+    n_iter: int = 0
+    """Rounds already spent."""
 
 
 class Descent(NamedTuple):
@@ -22,6 +24,10 @@ class Descent(NamedTuple):
     """The one that `solution` was solved for."""
     n_iter: int
     is_settled: bool
+
+    def resumed(self) -> Start:
+        """A start that repeats the last round."""
+        return Start(self.selection, self.solution, self.n_iter - 1)
 
 
 @dataclass(frozen=True)
@@ -34,17 +40,14 @@ class Alternation:
 
     def roughly(self, problem: Problem, start: Start) -> Descent:
         """Alternate until a selection recurs, on solves that only rank the instances."""
-        return self._descend(problem, start, problem.solve_roughly, self.max_iter)
+        return self._descend(problem, start, problem.solve_roughly)
 
     def precisely(self, problem: Problem, start: Start) -> Descent:
         """Go on from the rough descent at the full tolerance, and check the end in float64."""
-        rough = self.roughly(problem, start)
-        start, rounds_left = Start(rough.selection, rough.solution), self.max_iter - rough.n_iter
-        fine = self._descend(problem, start, problem.solve, rounds_left + 1)
-        solution = refine(fine.solution, problem.tol) if fine.solution.converged else fine.solution
-        return fine._replace(solution=solution, n_iter=rough.n_iter + fine.n_iter - 1)
+        descent = self._descend(problem, self.roughly(problem, start).resumed(), problem.solve)
+        return descent._replace(solution=finish(descent.solution, problem.tol))
 
-    def _descend(self, problem: Problem, start: Start, solve: Solver, max_iter: int) -> Descent:
+    def _descend(self, problem: Problem, start: Start, solve: Solver) -> Descent:
         """Each round lowers the objective, up to the solver's tolerance, so the last is best.
 
         Within that tolerance the selections can cycle, so any recurrence ends the descent.
@@ -54,9 +57,9 @@ class Alternation:
         while True:
             seen.add(hash(selection.tobytes()))
             improved = problem.improve(selection, solution.outputs, self.max_changes)
-            is_settled = hash(improved.tobytes()) in seen
-            if is_settled or len(seen) >= max_iter or not solution.converged:
-                return Descent(solution, selection, len(seen), is_settled)
+            is_settled, n_iter = hash(improved.tobytes()) in seen, start.n_iter + len(seen)
+            if is_settled or n_iter >= self.max_iter or not solution.converged:
+                return Descent(solution, selection, n_iter, is_settled)
             selection, solution = improved, solve(problem.dual(improved), solution)
 
 

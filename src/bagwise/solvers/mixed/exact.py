@@ -66,6 +66,9 @@ def branch_and_bound(
 
     The problem's kernel must be in float64 and positive semidefinite, and its `tol` fine.
     """
+    if monotonic() >= deadline:
+        return heuristic
+    # The heuristic's coarser tolerance would otherwise stay in the gap.
     best = min(heuristic, alternate(problem, Start(heuristic.selection)), key=_objective)
     frontier, lowest_closed = Frontier(), np.inf
     frontier.push(Node(0.0, problem.undecided(), np.empty(0, int), np.empty(0)))

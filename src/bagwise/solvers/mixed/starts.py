@@ -54,8 +54,11 @@ def auto(problem: Problem, alternate: Alternation = _PRELUDE) -> Start:
         Start(by_witness.best_selection(guide(by_witness).outputs))
         for guide in auto_guides(by_witness)
     ]
-    solutions = [alternate.roughly(by_witness, start).solution for start in starts]
-    return _from_solution(problem, min(solutions, key=by_witness.objective))
+    descents = [alternate.roughly(by_witness, start) for start in starts]
+    best = min(descents, key=lambda descent: by_witness.objective(descent.solution))
+    if isinstance(problem, WitnessProblem):
+        return best.resumed()
+    return _from_solution(problem, best.solution)
 
 
 def bag_labels(problem: Problem) -> Start:
