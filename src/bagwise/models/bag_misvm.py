@@ -1,7 +1,8 @@
 """MI-SVM."""
 
 from dataclasses import replace
-from typing import Any, ClassVar
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -99,10 +100,6 @@ class BagMISVM(MixedIntegerSVM):
 
     _streams = True
     _problem_kind = WitnessProblem
-    _starters: ClassVar[dict[str, Starter]] = {
-        "auto": starts.auto,
-        "paper": starts.positive_centroids,
-    }
     _further_starters = (starts.label_solution,)
 
     def __init__(
@@ -145,6 +142,9 @@ class BagMISVM(MixedIntegerSVM):
         self.cache_size = cache_size
         self.n_jobs = n_jobs
         self.random_state = random_state
+
+    def _paper_starter(self, default: Starter) -> Starter:
+        return partial(starts.positive_centroids, fallback=default)
 
     def _search(self, bags: Bags, tasks: list[Task], began: float) -> tuple[Matrix, list[Result]]:
         is_plain = (self.init, self.search, self.n_init) == ("auto", "alternate", 1)

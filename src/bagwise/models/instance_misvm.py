@@ -1,6 +1,6 @@
 """mi-SVM."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 from bagwise.bags import Bags
 from bagwise.labels import Task
@@ -95,10 +95,6 @@ class InstanceMISVM(MixedIntegerSVM):
     """
 
     _problem_kind = LabelProblem
-    _starters: ClassVar[dict[str, Starter]] = {
-        "paper": starts.bag_labels,
-        "auto": starts.auto,
-    }
 
     def __init__(
         self,
@@ -142,6 +138,9 @@ class InstanceMISVM(MixedIntegerSVM):
         self.cache_size = cache_size
         self.n_jobs = n_jobs
         self.random_state = random_state
+
+    def _paper_starter(self, default: Starter) -> Starter:
+        return starts.bag_labels
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

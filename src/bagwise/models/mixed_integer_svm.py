@@ -1,6 +1,7 @@
 """What mi-SVM and MI-SVM share: their parameters, and the searches that fit them."""
 
 import warnings
+from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
@@ -48,7 +49,6 @@ class MixedIntegerSVM(KernelMachine):
     random_state: Any
 
     _problem_kind: ClassVar[type[Problem]]
-    _starters: ClassVar[dict[str, Starter]]
     _further_starters: ClassVar[tuple[Starter, ...]] = ()
     _state: ClassVar[dict[str, Field]] = KernelMachine._state | {
         "objective_": PerClass(),
@@ -75,6 +75,9 @@ class MixedIntegerSVM(KernelMachine):
         self.lower_bound_ = self._per_class([each.lower_bound for each in results])
         self.gap_ = self._per_class([1 - each.lower_bound / each.objective for each in results])
         self.n_iter_ = self._per_class([each.n_iter for each in results])
+
+    @abstractmethod
+    def _paper_starter(self, default: Starter) -> Starter: ...
 
     def _search(self, bags: Bags, tasks: list[Task], began: float) -> tuple[Matrix, list[Result]]:
         """Each task's result, and the instances that their coefficients refer to."""
@@ -122,8 +125,9 @@ class MixedIntegerSVM(KernelMachine):
         return results
 
     def _choose_starters(self, bags: Bags) -> list[Starter]:
-        named = sorted(self._starters, key=lambda name: name != self.init)
-        starters = [self._starter(name, bags) for name in named]
+        default = self._default_starter(bags)
+        paper = self._paper_starter(default)
+        starters = [default, paper] if self.init == "auto" else [paper, default]
         starters += [*self._further_starters, partial(remote_instances, instances=bags.instances)]
         count = self.n_init
         if self.search == "anneal":
@@ -136,9 +140,7 @@ class MixedIntegerSVM(KernelMachine):
             starters += [partial(random_instances, seed=seed) for seed in seeds]
         return starters[:count]
 
-    def _starter(self, name: str, bags: Bags) -> Starter:
-        if name != "auto":
-            return self._starters[name]
+    def _default_starter(self, bags: Bags) -> Starter:
         if not suits_shortlist(bags):
             return partial(auto, alternate=self._alternation)
         survey = cache(partial(Survey, bags))
@@ -173,7 +175,7 @@ class MixedIntegerSVM(KernelMachine):
         check_number("tol", self.tol, at_least=1e-12, below=1)
         for name in ("n_init", "max_iter"):
             check_integer(name, getattr(self, name))
-        check_choice("init", self.init, self._starters)
+        check_choice("init", self.init, ("auto", "paper"))
         check_choice("search", self.search, ("alternate", "anneal", "exact"))
         if self.max_changes is not None:
             check_integer("max_changes", self.max_changes)

@@ -18,15 +18,15 @@ _PRELUDE = Alternation(max_iter=50)
 _SAMPLE_PER_SIDE = 1024
 
 
-def positive_centroids(problem: Problem) -> Start:
+def positive_centroids(problem: Problem, fallback: Callable[[Problem], Start]) -> Start:
     """The paper's start for MI-SVM: each positive bag's centroid stands in for its witness.
 
     When the positive centroids lie among the negative instances, that SVM's optimum is w = 0,
-    and rounding noise would choose the witnesses. Then we take the default start instead.
+    and rounding noise would choose the witnesses. Then we take `fallback` instead.
     """
     solution = problem.solve_roughly(problem.dual(problem.centroids[problem.positive]))
     if np.ptp(solution.scores) < 20 * min(problem.tol, 1e-3):
-        return auto(problem)
+        return fallback(problem)
     return _from_solution(problem, solution)
 
 
@@ -47,7 +47,7 @@ def auto_guides(problem: Problem) -> list[Callable[[Problem], Solution]]:
     return [all_centroids] if problem.gram.is_linear else [all_centroids, all_instances]
 
 
-def auto(problem: Problem, alternate: Alternation = _PRELUDE) -> Start:
+def auto(problem: Problem, alternate: Alternation) -> Start:
     """The default: run MI-SVM from each guide's witnesses, and take the lowest objective."""
     by_witness = _recast(problem, WitnessProblem)
     starts = [
