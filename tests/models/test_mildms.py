@@ -128,6 +128,13 @@ def test_refuses_bad_kernel_weights(weights):
         fit(kernel_weights=weights)
 
 
+def test_values_that_would_overflow_are_refused():
+    huge = TRAIN.bags.with_instances(TRAIN.bags.instances * 1e200)
+    for call in (lambda X: MILDMS().fit(X, TRAIN.labels), fit().predict, fit().key_instances):
+        with pytest.raises(ValueError, match="overflow"):
+            call(huge)
+
+
 def test_a_saved_model_keeps_its_findings_but_no_ids(tmp_path):
     named = Bags(TRAIN.bags.instances, TRAIN.bags.offsets, ids=np.arange(50).astype(str))
     model = MILDMS(max_concepts=3, parts="rest", kernel_weights=(1, 1, 2)).fit(named, TRAIN.labels)

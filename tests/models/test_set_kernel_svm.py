@@ -45,6 +45,14 @@ def test_an_instance_scores_as_a_bag_by_itself_in_batches_of_any_size(name, monk
     np.testing.assert_allclose(np.concatenate(instance_scores(model, TEST.bags)), alone)
 
 
+def test_values_that_would_overflow_are_refused(name):
+    huge = TRAIN.bags.with_instances(TRAIN.bags.instances * 1e200)
+    with pytest.raises(ValueError, match="overflow"):
+        SetKernelSVM(kernel=name).fit(huge, TRAIN.labels)
+    with pytest.raises(ValueError, match="overflow"):
+        SetKernelSVM(kernel=name).fit(TRAIN.bags, TRAIN.labels).predict(huge)
+
+
 def test_scale_comes_from_the_mean_distance():
     distances = kernels.emd_distances(TRAIN.bags)[np.triu_indices(50, 1)]
     model = SetKernelSVM().fit(TRAIN.bags, TRAIN.labels)

@@ -84,7 +84,8 @@ def complete_distances(
         if np.isnan(tile).any():
             left, left_offsets = take_run(bags, rows)
             right, right_offsets = take_run(bags if other is None else other, columns)
-            transport.solve_pairs(_ground_costs(left, right), left_offsets, right_offsets, tile)
+            costs = _ground_costs(left, left if is_diagonal else right)
+            transport.solve_pairs(costs, left_offsets, right_offsets, tile)
         distances[rows, columns] = tile + tile.T if is_diagonal else tile
         if other is None and not is_diagonal:
             distances[columns, rows] = tile.T
@@ -98,12 +99,11 @@ def _ground_costs(left: Matrix, right: Matrix) -> np.ndarray:
         left, right = moved = sparse.csr_array(left), sparse.csr_array(right)
     else:
         # The nearer the origin, the fewer distances cancel.
-        with np.errstate(over="ignore", invalid="ignore"):
-            centre = right.mean(axis=0)
-            moved = left - centre, right - centre
+        centre = right.mean(axis=0)
+        centred = right - centre
+        # NumPy halves the work of multiplying an array by its own transpose.
+        moved = centred if left is right else left - centre, centred
     left_norms, right_norms = (row_norms(side, squared=True) for side in moved)
-    if not (left_norms.max() < 1e300 and right_norms.max() < 1e300):
-        raise ValueError("The features are so large that distances overflow; scale them.")
     costs = np.ascontiguousarray(dot_products(*moved))
     if n_spoilt := transport.distances_from_products(costs, left_norms, right_norms):
         spoilt = np.flatnonzero(costs < 0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import combinations_with_replacement, product
+from itertools import chain, combinations, product
 from threading import Event
 from typing import Any
 
@@ -24,10 +24,12 @@ def as_bag_sets(bags: Any, other: Any) -> tuple[Bags, Bags | None]:
     """Check the arguments of a public distance or kernel."""
     bags = as_bags(bags)
     check_finite(bags)
+    check_magnitude(bags)
     if other is None:
         return bags, None
     other = as_bags(other)
     check_finite(other)
+    check_magnitude(other)
     if other.n_features != bags.n_features:
         raise ValueError(
             f"The bags have {bags.n_features} features, but the other bags {other.n_features}."
@@ -39,6 +41,13 @@ def as_bag_sets(bags: Any, other: Any) -> tuple[Bags, Bags | None]:
         raise ValueError(f"Only one of the two sets of bags has the feature {odd[0]!r}.")
     columns = np.argsort(other_names)[np.argsort(np.argsort(names))]
     return bags, other.with_instances(other.instances[:, columns], names)
+
+
+def check_magnitude(bags: Bags) -> None:
+    """Refuse values so large that a sum of their squares could overflow."""
+    largest = max(float(bags.instances.max()), -float(bags.instances.min()))
+    if largest > 1e140:
+        raise ValueError(f"A feature reaches {largest:.0e}, where distances overflow; scale it.")
 
 
 def pair_shape(bags: Bags, other: Bags | None) -> tuple[int, int]:
@@ -69,15 +78,15 @@ def for_each_tile(
     """
     runs = _runs(bags)
     other_runs = runs if other is None else _runs(other)
-    tiles: Iterator[tuple[slice, slice]] = (
-        combinations_with_replacement(runs, 2) if other is None else product(runs, other_runs)
-    )
+    tiles: Iterator[tuple[slice, slice]] = product(runs, other_runs)
+    if other is None:  # Tiles on the diagonal are half the work, so they go last.
+        tiles = chain(combinations(runs, 2), zip(runs, runs, strict=True))
     n_threads = min(effective_n_jobs(n_jobs), len(runs) * len(other_runs))
     is_over = Event()
 
     def work() -> None:
         try:
-            # Both iterators are written in C, and may be shared between threads.
+            # These iterators are written in C, and may be shared between threads.
             for rows, columns in tiles:
                 fill(rows, columns)
                 if is_over.is_set():

@@ -9,6 +9,7 @@ from sklearn.utils import gen_batches
 from bagwise.bags import Bags
 from bagwise.base import BagClassifier
 from bagwise.kernels.instance import BLOCK_ENTRIES
+from bagwise.kernels.tiles import check_magnitude, pair_shape
 from bagwise.parameters import check_choice, check_number
 from bagwise.state import Field, StoredBags
 
@@ -30,11 +31,18 @@ class BagMachine(BagClassifier):
         """Scores of shape (n_bags, n_tasks), for few enough bags to hold their kernel rows."""
 
     def _bag_scores(self, bags: Bags) -> np.ndarray:
+        check_magnitude(bags)
         batches = gen_batches(len(bags), max(1, BLOCK_ENTRIES // len(self.bags_)))
         return np.concatenate([self._score_batch(bags[batch]) for batch in batches])
 
     def _instance_scores(self, bags: Bags) -> np.ndarray:
         return self._bag_scores(Bags(bags.instances, np.arange(bags.n_instances + 1)))
+
+    def _check_training(self, bags: Bags) -> None:
+        """Refuse a wrong γ and impossible bags now, and not after the distances."""
+        self._choose_gamma(1.0)
+        check_magnitude(bags)
+        pair_shape(bags, None)
 
     def _keep_bags(self, bags: Bags) -> None:
         """Keep a copy, without the ids and metadata, which a shared model should not reveal."""

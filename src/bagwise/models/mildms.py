@@ -12,7 +12,7 @@ from sklearn.utils import check_random_state
 from bagwise.bags import Bags
 from bagwise.kernels.emd import check_transport_size
 from bagwise.kernels.instance import scale_gamma
-from bagwise.kernels.tiles import pair_shape
+from bagwise.kernels.tiles import check_magnitude
 from bagwise.labels import Task
 from bagwise.models.bag_machine import BagMachine, distance_scale, resolve_gamma
 from bagwise.models.mildms_concepts import Concepts, has_one_concept, locate_concepts
@@ -204,7 +204,7 @@ class MILDMS(BagMachine):
         -------
         array of shape (n_bags, 2), or with more than two classes a list of one for each class
         """
-        bags = self._checked(X)
+        check_magnitude(bags := self._checked(X))
         return self._each_class([find_keys(bags, each.concepts.main) for each in self.machines_])
 
     @property
@@ -325,7 +325,6 @@ class MILDMS(BagMachine):
             check_choice("C, unless a number,", self.C, ("search",))
         else:
             check_number("C", self.C, above=0)
-        self._choose_gamma(1.0)
         check_integer("max_concepts", self.max_concepts)
         if not isinstance(self.denoise, bool | np.bool_):
             raise ValueError(f"denoise must be True or False, not {self.denoise!r}.")
@@ -335,7 +334,7 @@ class MILDMS(BagMachine):
         check_number("theta", self.theta, at_least=0, at_most=1)
         check_number("tol", self.tol, above=0)
         check_integer("max_iter", self.max_iter)
-        pair_shape(bags, None)
+        self._check_training(bags)
         if self._uses_sets(self.concepts == "one"):
             check_transport_size(bags)
         # SimpleMKL favours the narrowest kernel, so these must not be narrower than exp(−γD).

@@ -12,7 +12,6 @@ from bagwise.kernels.cache import remembered
 from bagwise.kernels.emd import check_transport_size, emd_distances
 from bagwise.kernels.instance import scale_gamma, squared_distances
 from bagwise.kernels.sets import graph_kernel, mean_kernel, minima_and_maxima
-from bagwise.kernels.tiles import pair_shape
 from bagwise.labels import Task
 from bagwise.models.bag_machine import BagMachine, distance_scale
 from bagwise.parameters import check_choice, check_number
@@ -110,8 +109,7 @@ class SetKernelSVM(BagMachine):
         self.kernel_ = check_choice("kernel", self.kernel, KERNELS)
         C = check_number("C", self.C, above=0)
         tol = check_number("tol", self.tol, above=0)
-        self._choose_gamma(1.0)  # A mistake should not wait for the distances.
-        pair_shape(bags, None)
+        self._check_training(bags)
         gram = MatrixGram(self._training_kernel(bags))
         points = np.arange(len(bags))
         solutions = [
