@@ -45,11 +45,8 @@ def score(kind, bags, labels, is_fresh, name, n_folds):
     scaler = BalancedScaler() if kind == "both" else InstanceWise(StandardScaler())
     folds = StratifiedKFold(n_folds, shuffle=True, random_state=0)
     correct = cross_val_predict(make_pipeline(scaler, estimator), bags, labels, cv=folds) == labels
-    print(
-        f"{kind:12}{name:16}{correct.mean():7.1%} of all,{correct[is_fresh].mean():7.1%} of the "
-        f"{is_fresh.sum()} others; {bags.sizes.mean():.1f} regions a bag",
-        flush=True,
-    )
+    others = f", {correct[is_fresh].mean():.1%} of the others" if is_fresh.any() else ""
+    print(f"{kind:12}{name:16}{correct.mean():.1%} of {len(bags)}{others}", flush=True)
 
 
 def time_extraction(paths, network):
@@ -82,12 +79,15 @@ def main():
     parser.add_argument("--network", default=DeepRegionFeatures().network)
     parser.add_argument("--context", type=float, default=DeepRegionFeatures().context)
     parser.add_argument("--folds", type=int, default=10)
+    parser.add_argument("--development", action="store_true", help="only those first 15")
     parser.add_argument("--time", action="store_true")
     parser.add_argument("--fine-tune", type=int, metavar="EPOCHS")
     options = parser.parse_args()
     if unknown := set(options.features) - {"distributed", "regions", "deep", "both"}:
         parser.error(f"unknown features: {unknown}")
     paths = sorted(options.photos.glob("*/*.jpg"), key=lambda path: int(path.stem))
+    if options.development:
+        paths = [path for path in paths if int(path.stem) % 100 < N_DEVELOPMENT]
     numbers = np.array([int(path.stem) for path in paths])
     labels = np.array([path.parent.name for path in paths])
     if options.time:

@@ -135,6 +135,14 @@ def test_faults_in_a_table_of_documents_are_named(tree, rows, options, message):
         read(tree(**{"a.csv": f"id,text,label\n{rows}\n"}) / "a.csv", **options)
 
 
+def test_a_cell_that_looks_like_the_text_columns_name_is_not_a_header(tree):
+    rows = "1,first of two,letter\n2,second of two,report\n"
+    folder = tree(**{"bare.csv": rows, "headed.csv": f"id,said,label\n{rows}"})
+    assert by_id(read(folder / "bare.csv", bag=1, text=2)) == {"1": "letter", "2": "report"}
+    with pytest.raises(ValueError, match=r"which column of headed\.csv is the text"):
+        read(folder / "headed.csv", text=True)
+
+
 def annotation(*objects):
     box = "<bndbox><xmin>1</xmin><ymin>11</ymin><xmax>20.0</xmax><ymax>30</ymax></bndbox>"
     part = f"<part><name>head</name>{box}</part>"

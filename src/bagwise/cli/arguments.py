@@ -14,7 +14,7 @@ from joblib import cpu_count
 
 import bagwise
 from bagwise import datasets
-from bagwise.bags import Bags, Dataset
+from bagwise.bags import Dataset
 from bagwise.catalog import estimator_class
 from bagwise.cli.options import Fitting, Reading
 from bagwise.cli.terminal import progress_bar
@@ -93,8 +93,6 @@ def pipeline(name: str, fitting: Fitting, data: Dataset) -> Any:
         front_end.setdefault("n_jobs", fitting.jobs or -1)
     if fitting.features is None and not front_end:
         return name
-    if fitting.impute and not isinstance(data.bags, Bags):
-        raise ValueError("Features made from images or documents have no gaps to --impute.")
     return make_model(name, data, features=fitting.features, front_end=front_end)
 
 

@@ -41,10 +41,12 @@ def find_top(rows: Sequence[list[str]], options: Options) -> Top:
     filled = {at: row for at, row in enumerate(trimmed) if any(row)}
     if not filled:
         return Top(None, len(rows))
-    for at, row in filled.items() if options.text else ():
-        # Among rows of words, the text column's name is the one sure sign of the header.
-        if any(map(options.is_text, row)):
-            return Top(row, at + 1, _skipped(sum(each < at for each in filled)))
+    if options.text:
+        # Among rows of words, the text column's name is the one sure sign of the header. A
+        # usual name, such as "report", may also be a label, so it counts in the first row only.
+        for n_above, (at, row) in enumerate(filled.items()):
+            if any(map(options.is_text, row)) and (options.text is not True or n_above == 0):
+                return Top(row, at + 1, _skipped(n_above))
     body = list(filled.values())[len(filled) // 2 :]
     typical = max(map(_n_filled, body))
     numeric = _numeric_columns(body)

@@ -38,4 +38,6 @@ class Options:
 
     def is_text(self, name: str) -> bool:
         """Whether this is the named column of documents, or else has a usual name for one."""
+        if name.strip().isdigit():  # A number is a position, in a table without a header.
+            return False
         return folded(name) in ({folded(self.text)} if isinstance(self.text, str) else _TEXT_NAMES)
