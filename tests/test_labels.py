@@ -56,3 +56,26 @@ def test_a_named_positive_label_wins_and_must_exist():
 def test_a_bad_label_is_named(labels, message):
     with pytest.raises(ValueError, match=message):
         as_labels(labels, BAGS)
+
+
+def test_lists_of_labels_point_to_an_indicator_matrix():
+    with pytest.raises(ValueError, match="MultiLabelBinarizer"):
+        as_labels([[0, 2], [1], []], BAGS)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_series_in_another_order_than_the_bags_warns():
+    labels = pd.Series([0, 1, 1], index=["c", "a", "b"])
+    with pytest.warns(UserWarning, match="by position"):
+        as_labels(labels, BAGS)
+    assert as_labels(labels.loc[BAGS.ids], BAGS).tolist() == [1, 1, 0]
+
+
+def test_a_label_repeated_for_each_instance_warns():
+    with pytest.warns(UserWarning, match="All columns"):
+        as_labels([[0, 0], [1, 1], [0, 0]], BAGS)
+
+
+def test_renumbered_labels_are_explained():
+    with pytest.raises(ValueError, match="y == 'active'"):
+        positive_index(np.array([0, 1]), "active")

@@ -14,12 +14,26 @@ from bagwise.parameters import check_number
 
 POSITIVE_WORDS = frozenset(
     {"yes", "y", "true", "positive", "pos", "+", "present", "active", "toxic"}
-    | {"tumour", "tumor", "cancer", "malignant", "abnormal", "diseased", "case"}
+    | {
+        "tumour",
+        "tumor",
+        "cancer",
+        "malignant",
+        "abnormal",
+        "diseased",
+        "case",
+        "mutant",
+        "mutated",
+    }
 )
 NEGATIVE_WORDS = frozenset(
     {"no", "n", "false", "negative", "neg", "-", "absent", "inactive", "decoy"}
-    | {"normal", "benign", "healthy", "control"}
+    | {"normal", "benign", "healthy", "control", "wild-type", "wild type", "wildtype"}
 )
+
+
+class LabelWarning(UserWarning):
+    """About the labels, whichever model is fitted to them."""
 
 
 @dataclass(frozen=True)
@@ -37,14 +51,21 @@ def as_labels(y: Any, bags: Bags | LazyBags) -> np.ndarray:
     """One label per bag, or a 0/1 matrix with a column per label."""
     if y is None:
         raise ValueError("Fitting needs labels, one per bag, but y is None.")
-    labels = np.asarray(y.toarray() if sparse.issparse(y) else y)
+    labels = label_array(y)
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
     if labels.ndim not in (1, 2):
         raise ValueError("Labels must be one value per bag, or a 0/1 matrix with a row per bag.")
     if len(labels) != len(bags):
         raise ValueError(f"There are {len(labels)} labels for {len(bags)} bags.")
+    _warn_if_reordered(y, bags)
     if labels.ndim == 2:
+        if (labels == labels[:, :1]).all() and len(np.unique(labels)) > 1:
+            warnings.warn(
+                "All columns of the labels are equal. A matrix means several labels per bag; "
+                "if these are the instances' labels, pass one for each bag.",
+                stacklevel=4,
+            )
         if (odd := np.flatnonzero(~np.isin(labels, (0, 1)).all(axis=1))).size:
             raise ValueError(
                 f"A matrix of labels holds only 0 and 1, but bag {bags._name(odd[0])} "
@@ -57,6 +78,29 @@ def as_labels(y: Any, bags: Bags | LazyBags) -> np.ndarray:
     if labels.dtype == object and not isinstance(labels[0], str):
         return np.array(labels.tolist())
     return labels
+
+
+def label_array(y: Any) -> np.ndarray:
+    try:
+        return np.asarray(y.toarray() if sparse.issparse(y) else y)
+    except ValueError as error:
+        raise ValueError(
+            "Labels must be one value per bag, or a 0/1 matrix with a row per bag; "
+            "scikit-learn's MultiLabelBinarizer makes one from lists of labels."
+        ) from error
+
+
+def _warn_if_reordered(y: Any, bags: Bags | LazyBags) -> None:
+    """pandas' groupby sorts its index, while bags keep their order of first appearance."""
+    if bags.ids is None or not hasattr(y, "iloc") or type(y.index).__name__ == "RangeIndex":
+        return
+    index, ids = list(map(str, y.index)), list(map(str, bags.ids))
+    if index != ids and sorted(index) == sorted(ids):
+        warnings.warn(
+            "The labels' index holds the bags' ids in another order, but labels are matched to "
+            "bags by position; pass y.loc[bags.ids].",
+            stacklevel=5,
+        )
 
 
 def _check_each_label(labels: np.ndarray, bags: Bags | LazyBags) -> None:
@@ -77,6 +121,11 @@ def positive_index(classes: np.ndarray, pos_label: Any = None) -> int:
     """Which of two sorted classes is the one that a single instance can cause."""
     first, second = classes.tolist()
     if pos_label is not None:
+        if (first, second) == (0, 1) and isinstance(pos_label, str) and not pos_label.isdigit():
+            raise ValueError(
+                f"The positive label {pos_label!r} is not one of 0 and 1. If a tool such as "
+                f"cross_val_predict has renumbered the labels, give it y == {pos_label!r} instead."
+            )
         if pos_label not in (first, second):
             raise ValueError(
                 f"The positive label {pos_label!r} is not one of {first!r} and {second!r}."
@@ -90,6 +139,7 @@ def positive_index(classes: np.ndarray, pos_label: Any = None) -> int:
     warnings.warn(
         f"Taking {second!r} as the positive label, the one that a single instance can cause. "
         f"If that is {first!r}, say so with pos_label (--positive on the command line).",
+        LabelWarning,
         stacklevel=4,
     )
     return 1

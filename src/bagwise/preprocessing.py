@@ -11,6 +11,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from bagwise.bags import Bags, Matrix
+from bagwise.labels import label_array
 from bagwise.lazy import LazyBags, batch_spans
 from bagwise.segments import segment_repeat
 from bagwise.state import FEATURES, Field, Step
@@ -51,7 +52,7 @@ class InstanceWise(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit a copy of the transformer on all instances."""
         bags = as_streamable(X)
-        labels = None if y is None else np.asarray(y.toarray() if hasattr(y, "toarray") else y)
+        labels = None if y is None else label_array(y)
         if labels is not None and len(labels) != len(bags):
             raise ValueError(f"There are {len(labels)} labels for {len(bags)} bags.")
         transformer = clone(self.transformer)

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from bagwise.bags import Bags, Dataset
 from bagwise.lazy import LazyBags
+from bagwise.raw import Documents, RawBags
 
 
 def as_streamable(X: Any) -> Bags | LazyBags:
@@ -28,6 +29,9 @@ def as_bags(X: Any, who: str = "This step") -> Bags:
         if len(X) == 0:
             raise ValueError("There are no bags.")
         return X
+    if isinstance(X, RawBags):
+        step = "text.PassageVectorizer" if isinstance(X, Documents) else "image.RegionFeatures"
+        raise ValueError(f"These {X._noun}s have no features yet; start a pipeline with {step}.")
     if isinstance(X, Dataset):
         raise ValueError("Got a Dataset where bags are expected; pass its .bags.")
     if isinstance(X, str) or not np.iterable(X):

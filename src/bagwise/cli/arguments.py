@@ -19,6 +19,7 @@ from bagwise.catalog import estimator_class
 from bagwise.cli.options import Fitting, Reading
 from bagwise.cli.terminal import progress_bar
 from bagwise.evaluation import describe_model, make_model
+from bagwise.lazy import LazyBags
 from bagwise.raw import Images
 
 MAX_DEFAULT_JOBS = 4
@@ -35,6 +36,7 @@ def load_data(source: str, reading: Reading, **details: Any) -> Dataset:
     if len(reading.label or ()) == 1:
         given["label"] = given["label"][0]
     if Path(source).exists():
+        given["lazy"] = "auto" if reading.lazy is None else reading.lazy
         with progress_bar(f"Reading {source}"):
             return bagwise.read(source, **details | given)
     if source.casefold() not in datasets.NAMES:
@@ -62,28 +64,47 @@ def load_data_for(model: Any, source: str, reading: Reading, *, labelled: bool) 
 
 
 def parameters_by_model(names: Sequence[str], settings: Sequence[str] | None) -> list[dict]:
-    """Give each model the settings that it has a parameter for."""
-    values = dict(map(parse_setting, settings or ()))
-    values = {key: value for key, value in values.items() if not key.startswith(_FRONT_END)}
-    if "pos_label" in values:
-        raise ValueError("Name the positive label with --positive, not with --set.")
+    """Give each model the settings that it has a parameter for, or that name it as MODEL.KEY."""
+    values = _settings(settings)
     known = {name: estimator_class(name)().get_params() for name in names}
-    for key in values:
-        lacking = [name for name in known if key not in known[name]]
-        if len(lacking) == len(known):
-            offered = sorted({each for own in known.values() for each in own} - {"pos_label"})
+    chosen: dict[str, dict[str, Any]] = {name: {} for name in names}
+    # Settings for one model come last, and so overrule those for all.
+    for setting in sorted(values, key=lambda setting: "." in setting):
+        if setting.startswith(_FRONT_END):
+            continue
+        model, _, key = setting.rpartition(".")
+        if key == "pos_label":
+            raise ValueError("Name the positive label with --positive, not with --set.")
+        if model and model not in known:
+            raise ValueError(f"--set {setting} is for {model}, which is not among the models.")
+        meant = [model] if model else list(known)
+        if not (takers := [name for name in meant if key in known[name]]):
+            offered = sorted({each for name in meant for each in known[name]} - {"pos_label"})
             raise ValueError(
-                f"There is no parameter {key!r} in {' or '.join(known)}; "
+                f"There is no parameter {key!r} in {' or '.join(meant)}; "
                 f"choose from {', '.join(offered)}."
             )
-        if lacking:
+        if lacking := [name for name in meant if name not in takers]:
             warnings.warn(f"--set {key} does not apply to {', '.join(lacking)}.", stacklevel=2)
-    return [{key: values[key] for key in values if key in known[name]} for name in names]
+        for name in takers:
+            chosen[name][key] = values[setting]
+    return [chosen[name] for name in names]
+
+
+def _settings(settings: Sequence[str] | None) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for key, value in map(parse_setting, settings or ()):
+        if values.setdefault(key, value) != value:
+            raise ValueError(
+                f"--set gives {key} two values; run the command once for each, "
+                f"or aim each at one model with --set MODEL.{key}=VALUE."
+            )
+    return values
 
 
 def pipeline(name: str, fitting: Fitting, data: Dataset) -> Any:
     """What to fit: the model's name, or its pipeline if features must be made first."""
-    settings = dict(map(parse_setting, fitting.settings or ()))
+    settings = _settings(fitting.settings)
     front_end = {
         k.removeprefix(_FRONT_END): settings[k] for k in settings if k.startswith(_FRONT_END)
     }
@@ -123,7 +144,9 @@ def fitting_arguments(fitting: Fitting, data: Dataset) -> dict[str, Any]:
     if fitting.jobs == 0:
         raise ValueError("--jobs must be a number of threads, or -1 for one per core.")
     is_small = getattr(getattr(data.bags, "instances", None), "size", 0) <= MAX_VALUES_FOR_JOBS
+    is_small &= not isinstance(data.bags, LazyBags)
     return {
+        "scheduler": fitting.scheduler,
         "tune": fitting.tune,
         "pos_label": typed_label(fitting.positive, data.labels),
         "impute": fitting.impute,

@@ -1,5 +1,6 @@
 """The work of ``info``."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from bagwise.cli.arguments import load_data
 from bagwise.cli.options import Reading
 from bagwise.cli.terminal import show, show_table
 from bagwise.evaluation import describe_model
+from bagwise.lazy import LazyBags
 from bagwise.report.wording import as_settings
 
 MAX_LISTED = 20
@@ -24,7 +26,11 @@ def info(source: str, reading: Reading) -> None:
     if _is_model(Path(source)):
         show_table(_about_model(describe_model(load(source))))
         return
-    data = load_data(source, reading, require_labels=False, allow_missing=True)
+    with warnings.catch_warnings(record=True) as caught:
+        data = load_data(source, reading, require_labels=False, allow_missing=True)
+    for each in caught:
+        if str(each.message) not in data.notes:
+            warnings.warn(each.message, stacklevel=1)
     show_table(_about_data(data))
     if data.notes:
         show()
@@ -63,7 +69,7 @@ def _about_data(data: Dataset) -> list[tuple[str, Any]]:
     ids = data.bags.ids
     count = f"{len(data.bags):,}"
     rows = [("Bags", count if ids is None else f"{count}: {_some(ids, 4)}")]
-    if isinstance(data.bags, Bags):
+    if isinstance(data.bags, Bags | LazyBags):
         rows += _about_instances(data.bags)
     if data.labels is None:
         rows.append(("Labels", "none"))
@@ -83,16 +89,18 @@ def _about_data(data: Dataset) -> list[tuple[str, Any]]:
     return rows
 
 
-def _about_instances(bags: Bags) -> list[tuple[str, str]]:
-    sizes, is_sparse = bags.sizes, sparse.issparse(bags.instances)
+def _about_instances(bags: Bags | LazyBags) -> list[tuple[str, str]]:
+    held = bags.instances if isinstance(bags, Bags) else bags._form.instances
+    sizes, is_sparse = bags.sizes, sparse.issparse(held)
     per_bag = f"{sizes.min():,} to {sizes.max():,} a bag, median {np.median(sizes):,g}"
-    kind = f"{bags.n_features:,} {'sparse ' if is_sparse else ''}{bags.instances.dtype}"
+    per_bag = per_bag if np.ptp(sizes) else f"{sizes[0]:,} in each bag"
+    kind = f"{bags.n_features:,} {'sparse ' if is_sparse else ''}{held.dtype}"
     names = bags.feature_names
     rows = [
         ("Instances", f"{bags.n_instances:,}: {per_bag}"),
         ("Features", kind if names is None else f"{kind}: {_some(names, 6)}"),
     ]
-    if missing := np.isnan(bags.instances.data if is_sparse else bags.instances).sum():
+    if missing := np.isnan(held.data if is_sparse else held).sum():
         rows.append(("Missing values", f"{missing:,}; --impute fills them"))
     if bags.metadata:
         rows.append(("Per instance", ", ".join(bags.metadata)))

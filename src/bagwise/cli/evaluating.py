@@ -1,6 +1,9 @@
 """The work of ``evaluate``."""
 
 import json
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,6 +24,7 @@ from bagwise.cli.modelling import say_positive
 from bagwise.cli.options import Fitting, Reading
 from bagwise.cli.terminal import progress_bar, say, show, show_table
 from bagwise.evaluation import Evaluation
+from bagwise.labels import LabelWarning
 from bagwise.report import evaluation_report, write_csv
 from bagwise.report.wording import comparison_rows, figure_rows, spread_note, tuning_note
 
@@ -76,7 +80,7 @@ def _cross_validate(
     data = load_data(source, reading, allow_missing=study.fitting.impute)
     results = []
     for name, params in zip(names, settings, strict=True):
-        with progress_bar(name) as progress:
+        with progress_bar(name) as progress, _naming(name if len(names) > 1 else None):
             result = evaluation.evaluate(
                 pipeline(name, study.fitting, data),
                 data,
@@ -91,6 +95,26 @@ def _cross_validate(
     return results
 
 
+@contextmanager
+def _naming(model: str | None) -> Iterator[None]:
+    """Say which of several models a note or a mistake is about."""
+    show_note = warnings.showwarning
+
+    def show_named(note: Any, *rest: Any, **more: Any) -> None:
+        is_shared = model is None or isinstance(note, LabelWarning)
+        show_note(note if is_shared else f"{model}: {note}", *rest, **more)
+
+    warnings.showwarning = show_named
+    try:
+        yield
+    except ValueError as error:
+        if model is None:
+            raise
+        raise ValueError(f"{model}: {error}") from error
+    finally:
+        warnings.showwarning = show_note
+
+
 def _score_files(files: list[str], source: str, reading: Reading, study: Study) -> list[Evaluation]:
     fitting = study.fitting
     flags = {
@@ -102,6 +126,7 @@ def _score_files(files: list[str], source: str, reading: Reading, study: Study) 
         "--features": fitting.features,
         "--network": fitting.network,
         "--fine-tune": fitting.fine_tune is not None,
+        "--scheduler": fitting.scheduler,
         "--folds": study.folds is not None,
         "--repeats": study.repeats != 1,
     }

@@ -41,6 +41,8 @@ def fit(
     save(model, output)
     facts = describe_model(model)
     say_positive(facts["positive"])
+    if facts["positive"] is None and not facts["multilabel"]:
+        say(f"There are {len(facts['classes'])} classes, each fitted against the rest.")
     if facts["tuned"]:
         say(f"Tuning chose {as_settings(facts['tuned'])}.")
     say(f"Saved {name} to {output}.")

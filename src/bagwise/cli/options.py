@@ -73,6 +73,12 @@ class Reading:
     encoding: Annotated[
         str | None, Option("--encoding", metavar="NAME", help="A text encoding other than UTF-8.")
     ] = None
+    lazy: Annotated[
+        bool | None,
+        Option(
+            "--lazy/--no-lazy", help="Leave a folder's features on disk. By default above 1 GB."
+        ),
+    ] = None
 
 
 @dataclass
@@ -109,6 +115,10 @@ class Fitting:
     jobs: Annotated[
         int | None,
         Option("--jobs", metavar="N", help="Threads; -1 is one per core. By default up to 4."),
+    ] = None
+    scheduler: Annotated[
+        str | None,
+        Option("--scheduler", metavar="ADDRESS", help="Run folds and tuning on this Dask cluster."),
     ] = None
 
 

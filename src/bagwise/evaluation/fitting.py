@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,13 +23,14 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 
 from bagwise.bags import Dataset
 from bagwise.evaluation.calibration import calibrated, raw_scores
+from bagwise.evaluation.cluster import on_cluster
 from bagwise.evaluation.folds import (
     INNER_FOLDS,
     check_learnable,
     inner_folds,
     train_test_fold,
 )
-from bagwise.evaluation.inputs import as_dataset, labels_of, subset
+from bagwise.evaluation.inputs import as_dataset, bag_ids, labels_of, subset
 from bagwise.evaluation.outputs import check_threshold
 from bagwise.evaluation.pipeline import configure, tuning_grid
 from bagwise.evaluation.wrappers import find_estimator, parts
@@ -49,6 +51,7 @@ def fit_model(
     threshold: float | None = None,
     random_state: int = 0,
     n_jobs: int | None = None,
+    scheduler: Any = None,
 ) -> Any:
     """Fit a model as ``bagwise fit`` does.
 
@@ -80,6 +83,8 @@ def fit_model(
         Seeds the inner folds, and every step that has no seed of its own.
     n_jobs : int, optional
         Threads; -1 is one per core.
+    scheduler : str or distributed.Client, optional
+        A Dask scheduler's address. Its workers try the candidates of a search.
 
     Returns
     -------
@@ -97,16 +102,17 @@ def fit_model(
     recipe = make_recipe(
         model, data, params, tune, pos_label, impute, probability, threshold, random_state
     )
+    _warn_of_lone_bags(data)
     if threshold is not None and recipe.pos_label is None:
         raise ValueError("Only a two-class model can hold a threshold; give it when predicting.")
     if (fold := train_test_fold(data)) is None:
-        fitted = recipe.fit(data, n_jobs=n_jobs)
+        fitted = recipe.fit(data, None, n_jobs, scheduler)
     else:
         check_learnable(data, fold.train)
         if len(fold.test):
             warnings.warn(f"The split's {len(fold.test)} test bags are left out.", stacklevel=2)
         data = subset(data, fold.train)
-        fitted = recipe.fit(data, fold.validation, n_jobs)
+        fitted = recipe.fit(data, fold.validation, n_jobs, scheduler)
     if threshold is None:
         return fitted
     return FixedThresholdClassifier(
@@ -133,17 +139,20 @@ class Recipe:
         return self.calibrate or any(calibrations) or not hasattr(self.model, "decision_function")
 
     def fit(
-        self, data: Dataset, validation: np.ndarray | None = None, n_jobs: int | None = None
+        self, data: Dataset, validation: np.ndarray | None, n_jobs: int | None, scheduler: Any
     ) -> Any:
         """A fitted copy of the model."""
         folds = inner_folds(data, self.seed, "Calibration") if self.calibrate else []
         model = clone(self.model)
         _, estimator = find_estimator(model)
         if self.grid:
-            model = self._search(model, data, validation, n_jobs)
+            model = self._search(model, data, validation, n_jobs if scheduler is None else None)
         elif estimator is not None and getattr(estimator, "n_jobs", 0) is None:
             estimator.set_params(n_jobs=n_jobs)
-        model = _fit(model, data)
+        if scheduler is not None and not any(hasattr(part, "cv") for part in parts(model).values()):
+            raise ValueError("One fit gives a cluster nothing to share out; tune it (--tune).")
+        with nullcontext() if scheduler is None else on_cluster(scheduler, shared=[data.bags]):
+            model = _fit(model, data)
         if not self.calibrate:
             return model
         chosen = model.best_estimator_ if self.grid else self.model
@@ -192,6 +201,19 @@ def make_recipe(
     recipe = Recipe(model, grid, pos_label, probability, seed)
     check_threshold(threshold, pos_label is not None or is_multilabel, recipe.gives_probability)
     return recipe
+
+
+def _warn_of_lone_bags(data: Dataset) -> None:
+    """One mistyped label would turn two classes into three."""
+    labels = labels_of(data)
+    classes, firsts, counts = np.unique(labels, return_index=True, return_counts=True)
+    if labels.ndim == 1 and len(classes) > 2 and counts.min() == 1:
+        label, bag = classes.tolist()[counts.argmin()], bag_ids(data.bags)[firsts[counts.argmin()]]
+        warnings.warn(
+            f"Only bag {str(bag)!r} has the label {label!r}, which becomes a class of its own; "
+            "check its spelling.",
+            stacklevel=3,
+        )
 
 
 def _held_out_scores(model: Any, data: Dataset, train: np.ndarray, test: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 
 from bagwise.bags import Bags, Dataset
 from bagwise.labels import as_labels
+from bagwise.lazy import LazyBags
 from bagwise.raw import RawBags
 from bagwise.validation import as_bags
 
@@ -17,7 +18,7 @@ def as_input(X: Any) -> Any:
     """`Bags`, or else something that indexes like them, for a first step to turn into bags."""
     if isinstance(X, Dataset):
         X = X.bags
-    if isinstance(X, RawBags):
+    if isinstance(X, RawBags | LazyBags):
         return X
     if isinstance(X, Bags | str) or not np.iterable(X) or getattr(X, "ndim", None) == 2:
         return as_bags(X)

@@ -17,6 +17,7 @@ from bagwise.evaluation.front_ends import front_end_steps
 from bagwise.evaluation.inputs import as_input, check_model, labels_of
 from bagwise.evaluation.wrappers import find_estimator, model_name, parts
 from bagwise.labels import positive_index
+from bagwise.lazy import LazyBags
 from bagwise.models.kernel_machine import KernelMachine
 from bagwise.preprocessing import InstanceWise
 from bagwise.raw import Documents
@@ -56,7 +57,7 @@ def make_model(
     """
     bags = as_input(X)
     estimator = estimator_class(name)()
-    if not isinstance(bags, Bags):
+    if not isinstance(bags, Bags | LazyBags):
         if isinstance(bags, Documents) and isinstance(estimator, KernelMachine):
             estimator.set_params(kernel="linear")
         scale = not estimator._needs_raw_units
@@ -67,7 +68,8 @@ def make_model(
         raise ValueError("These bags have their features; only images and documents need any made.")
     steps = [_imputer()] if impute else []
     if not estimator._needs_raw_units:
-        scaler = Normalizer() if sparse.issparse(bags.instances) else StandardScaler()
+        is_sparse = isinstance(bags, Bags) and sparse.issparse(bags.instances)
+        scaler = Normalizer() if is_sparse else StandardScaler()
         steps.append(InstanceWise(scaler))
     return make_pipeline(*steps, estimator)
 
@@ -93,6 +95,9 @@ def configure(
             part.set_params(random_state=random_state)
     _set_plain(model, params)
     _, estimator = find_estimator(model)
+    if isinstance(data.bags, LazyBags) and estimator is not None and not estimator._streams:
+        # Said now, and not after a scaler has read every file.
+        raise data.bags._refusal(type(estimator).__name__)
     if pos_label is None and estimator is not None:
         pos_label = estimator.pos_label
     pos_label = _positive(labels_of(data), pos_label)

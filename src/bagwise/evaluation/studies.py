@@ -1,16 +1,17 @@
 """Scoring a model on bags that it has not seen."""
 
-from collections.abc import Callable, Mapping
-from contextlib import nullcontext
+from collections.abc import Callable, Generator, Mapping
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from time import perf_counter
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from threadpoolctl import threadpool_limits
 
 from bagwise.bags import Dataset
+from bagwise.evaluation.cluster import on_cluster
 from bagwise.evaluation.fitting import Recipe, make_recipe
 from bagwise.evaluation.folds import Fold, outer_folds, train_test_fold, units
 from bagwise.evaluation.front_ends import extract_once
@@ -28,6 +29,7 @@ from bagwise.evaluation.wrappers import (
     positive_label,
     tuned_values,
 )
+from bagwise.kernels import clear_cache
 from bagwise.segments import segment_max, segment_split
 
 
@@ -47,6 +49,7 @@ def evaluate(
     threshold: float | None = None,
     random_state: int = 0,
     n_jobs: int | None = None,
+    scheduler: Any = None,
     name: str | None = None,
     progress: Callable[[int, int], object] | None = None,
 ) -> Evaluation:
@@ -74,6 +77,8 @@ def evaluate(
         Seeds the folds, and every step that has no seed of its own.
     n_jobs : int, optional
         How many folds run at once, in threads; -1 is one per core.
+    scheduler : str or distributed.Client, optional
+        A Dask scheduler's address. Its workers run the folds, and the scores are the same.
     name : str, optional
         What to call the model in tables and plots.
     progress : callable, optional
@@ -101,18 +106,12 @@ def evaluate(
     data = _with_instance_columns(data, classes, recipe.pos_label)
     rest, bags = extract_once(recipe.model, data.bags, n_jobs)
     recipe, data = replace(recipe, model=rest), replace(data, bags=bags)
-    n_threads = min(effective_n_jobs(1 if n_jobs is None else n_jobs), len(plan))
-    tasks = (
-        delayed(_run_fold)(recipe, data, fold, threshold, n_jobs if len(plan) == 1 else None)
-        for fold in plan
-    )
     report = progress or (lambda done, total: None)
     report(0, len(plan))
     trials = []
-    # Folds that run side by side would otherwise each start a BLAS thread per core.
-    blas_threads = max(effective_n_jobs(-1) // n_threads, 1)
-    with threadpool_limits(blas_threads, "blas") if n_threads > 1 else nullcontext():
-        for trial in Parallel(n_threads, prefer="threads", return_as="generator")(tasks):
+    clear_cache()  # Distances left by an earlier study would flatter this one's time.
+    with closing(_run_folds(recipe, data, plan, threshold, n_jobs, scheduler)) as running:
+        for trial in running:
             trials.append(trial)
             report(len(trials), len(plan))
     estimator = find_estimator(recipe.model)[1] or getattr(model, "steps", [(None, model)])[-1][1]
@@ -172,11 +171,42 @@ def evaluate_fitted(
     )
 
 
+def _run_folds(
+    recipe: Recipe,
+    data: Dataset,
+    plan: list[Fold],
+    threshold: float | None,
+    n_jobs: int | None,
+    scheduler: Any,
+) -> Generator[Trial, None, None]:
+    """Share out the folds or, if there is only one, its candidates."""
+    if len(plan) == 1:
+        yield _run_fold(recipe, data, plan[0], threshold, n_jobs, scheduler)
+        return
+    tasks = (delayed(_run_fold)(recipe, data, fold, threshold) for fold in plan)
+    if scheduler is not None:
+        with on_cluster(scheduler, shared=[data]):
+            yield from Parallel(batch_size=1, return_as="generator")(tasks)
+        return
+    n_threads = min(effective_n_jobs(1 if n_jobs is None else n_jobs), len(plan))
+    # Folds that run side by side would otherwise each start a BLAS thread per core.
+    blas_threads = max(effective_n_jobs(-1) // n_threads, 1)
+    with threadpool_limits(blas_threads, "blas") if n_threads > 1 else nullcontext():
+        yield from Parallel(n_threads, prefer="threads", return_as="generator")(tasks)
+
+
 def _run_fold(
-    recipe: Recipe, data: Dataset, fold: Fold, threshold: float | None, n_jobs: int | None
+    recipe: Recipe,
+    data: Dataset,
+    fold: Fold,
+    threshold: float | None,
+    n_jobs: int | None = None,
+    scheduler: Any = None,
 ) -> Trial:
     start = perf_counter()
-    model = recipe.fit(subset(data, fold.train), fold.validation, n_jobs)
+    # On a worker, joblib would otherwise send the fold's inner tasks, and its bags, out again.
+    with parallel_config("threading", n_jobs=1):
+        model = recipe.fit(subset(data, fold.train), fold.validation, n_jobs, scheduler)
     seconds = perf_counter() - start
     trial = _test(model, data, fold, _classes(data), recipe.pos_label, threshold)
     return replace(trial, tuned=tuned_values(model), fit_seconds=seconds)
@@ -230,7 +260,12 @@ def _in_model_terms(data: Dataset, model: Any) -> Dataset:
         raise ValueError("The model gives {} per bag, but these bags have {}.".format(*counts))
     if labels.ndim == 1:
         known |= {label: index for index, label in enumerate(classes.tolist())}
-        places = [known.get(label, known.get(str(label), -1)) for label in labels.tolist()]
+        folded = {str(label).casefold(): index for label, index in known.items()}
+        folded = folded if len(set(folded.values())) == len(classes) else {}
+        places = [
+            known.get(label, known.get(str(label), folded.get(str(label).casefold(), -1)))
+            for label in labels.tolist()
+        ]
         if -1 in places:
             raise ValueError(
                 f"These bags have the label {labels.tolist()[places.index(-1)]!r}, but the "

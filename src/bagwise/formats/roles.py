@@ -70,7 +70,8 @@ def bag_ids(table: Table, name: str) -> Coded:
     if not (is_filled := bags.is_filled).all():
         raise ValueError(
             f"There is no bag id in {table.place(is_filled.argmin(), name)}; every row needs "
-            "one, so fill it in, or delete the row if it is not an instance."
+            "one, so fill it in (unmerging any merged cells), or delete the row if it is not an "
+            "instance."
         )
     return bags
 

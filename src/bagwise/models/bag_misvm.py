@@ -41,13 +41,15 @@ class BagMISVM(MixedIntegerSVM):
         Multiplies C for the bags of each class. "balanced" counts bags.
     pos_label : label, optional
         Of two classes, the one that a single instance can cause. By default the greater number,
-        or a word such as "active" or "yes".
+        or a word such as "active" or "yes". `cross_val_predict` renumbers words before the
+        estimator sees them, so give it ``y == "active"``.
     init : {"auto", "paper"}, default="auto"
         What chooses the first witnesses. "paper": an SVM between the positive bags' centroids
         and the negative bags, unless its w vanishes. "auto": an SVM between the centroids of all
         bags or, if the kernel is not linear and it leads lower, between their instances.
     search : {"alternate", "anneal", "exact"}, default="alternate"
         The paper's heuristic; deterministic annealing, which needs no `init`; or branch and bound.
+        Annealing can end higher than the heuristic; with ``n_init=2`` the lower one is kept.
     n_init : int, default=1
         How many starts to try. The lowest objective is kept.
     max_iter : int, default=200
