@@ -194,3 +194,15 @@ def test_limited_changes_take_more_rounds(method):
     data = small(4, n_bags=40, bag_size=5)
     few, every = (method(init="paper", max_changes=n).fit(*data) for n in (1, None))
     assert few.n_iter_ > every.n_iter_
+
+
+@both
+@pytest.mark.parametrize("seed", range(4))
+def test_annealing_leaves_w_equal_to_zero(method, seed):
+    """Even beliefs give w = 0 here, and w = 0 gives even beliefs."""
+    data = make_bags(40, bag_size=5, n_features=5, shift=4, random_state=seed)
+    annealed, plain = (
+        method(kernel="linear", search=search).fit(data.bags, data.labels)
+        for search in ("anneal", "alternate")
+    )
+    assert annealed.objective_ < 1.05 * plain.objective_

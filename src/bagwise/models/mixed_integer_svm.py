@@ -31,6 +31,8 @@ from bagwise.state import Field, PerClass
 
 Starter: TypeAlias = Callable[[Problem], Start]
 
+_STARTS_BEFORE_EXACT = 12
+
 
 class MixedIntegerSVM(KernelMachine):
     """A subclass names its problem and its starts."""
@@ -134,7 +136,7 @@ class MixedIntegerSVM(KernelMachine):
             starters.insert(0, anneal)
         elif self.search == "exact":
             starters.append(anneal)
-            count = max(count, len(starters))
+            count = max(count, _STARTS_BEFORE_EXACT)
         if count > len(starters):
             seeds = check_random_state(self.random_state).randint(2**31 - 1, size=count)
             starters += [partial(random_instances, seed=seed) for seed in seeds]

@@ -84,6 +84,16 @@ class LabelProblem(Problem):
             np.concatenate([self.candidate_costs * beliefs, self.candidate_costs * (1 - beliefs)]),
         )
 
+    def harden(self, beliefs: np.ndarray, outputs: np.ndarray) -> Selection:
+        """Each bag's expected number of positives, from the top. Tied beliefs never reach 1."""
+        offsets = self.candidate_offsets
+        bag_of = segment_repeat(np.arange(len(offsets) - 1), offsets)
+        counts = np.maximum(segment_sum(beliefs, offsets).round(), 1)
+        is_taken = np.arange(len(beliefs)) - offsets[bag_of] < counts[bag_of]
+        labels = np.empty(len(beliefs), np.int8)
+        labels[np.lexsort((-outputs[self.candidates], bag_of))] = np.where(is_taken, 1, -1)
+        return labels
+
     def undecided(self) -> Selection:
         is_alone = np.diff(self.candidate_offsets) == 1
         return segment_repeat(is_alone, self.candidate_offsets).astype(np.int8)

@@ -78,6 +78,10 @@ class Problem(ABC):
             solution = solve(self.gram, dual, tol, solution)
         return solution
 
+    def has_collapsed(self, solution: Solution) -> bool:
+        """Whether w is 0 within the solver's tolerance, so that scores differ only by noise."""
+        return bool(np.ptp(solution.scores) < 20 * min(self.tol, 1e-3))
+
     def objective(self, solution: Solution) -> float:
         """The paper's primal objective of a function, under the selection that suits it best."""
         return solution.squared_norm / 2 + self.loss(solution.outputs)
@@ -111,6 +115,10 @@ class Problem(ABC):
     @abstractmethod
     def expected_dual(self, beliefs: np.ndarray) -> Dual:
         """The SVM that minimises the expected objective."""
+
+    def harden(self, beliefs: np.ndarray, outputs: np.ndarray) -> Selection:
+        """The selection that annealing ends with."""
+        return self.best_selection(outputs)
 
     # Branch and bound
 

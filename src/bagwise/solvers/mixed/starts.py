@@ -25,7 +25,7 @@ def positive_centroids(problem: Problem, fallback: Callable[[Problem], Start]) -
     and rounding noise would choose the witnesses. Then we take `fallback` instead.
     """
     solution = problem.solve_roughly(problem.dual(problem.centroids[problem.positive]))
-    if np.ptp(solution.scores) < 20 * min(problem.tol, 1e-3):
+    if problem.has_collapsed(solution):
         return fallback(problem)
     return _from_solution(problem, solution)
 
