@@ -1,3 +1,4 @@
+import re
 import unicodedata
 
 import pandas as pd
@@ -205,3 +206,97 @@ def test_the_real_samples(sample_folder):
     for name, sizes in (("corel600", (600, 10)), ("ohsumed", (3357, 23))):
         data = read(sample_folder(name))
         assert (len(data.bags), len(set(data.labels))) == sizes
+
+
+def pictures_in(tree, folders):
+    return tree(*(f"{folder}/{at}.jpg" for at, folder in enumerate(folders.split())))
+
+
+def test_dev_is_part_of_a_split(tree):
+    data = read(pictures_in(tree, "dev/cat test/dog train/cat"))
+    assert data.splits.tolist() == ["dev", "test", "train"]
+    assert data.labels.tolist() == ["cat", "dog", "cat"]
+
+
+@pytest.mark.parametrize(
+    ("folders", "message"),
+    [
+        ("train/cat train/dog test/cat unlabelled", "look like a split"),
+        ("seg_train/cat seg_train/dog seg_test/cat", "look like a split"),
+        ("train2017 val2017", "look like a split"),
+        ("a/cat a/dog b/cat b/dog", "'a/', 'b/' each hold 'cat/', 'dog/'"),
+        ("train/cat train/dog train/owl eval/cat eval/dog", "each hold 'cat/', 'dog/'"),
+        ("train/cat train/dog test", "directly in 'test/' have no class.*only 'train/'"),
+    ],
+)
+def test_the_parts_of_a_split_never_become_classes(tree, folders, message):
+    folder = pictures_in(tree, folders)
+    with pytest.raises(ValueError, match=message):
+        read(folder)
+    new = read(folder, require_labels=False)
+    assert (len(new.bags), new.labels) == (len(folders.split()), None)
+    assert re.search(message, new.notes[-1])
+
+
+@pytest.mark.parametrize(
+    "folders", ["bus train", "bullet_train test_tube", "invalid valid", "cat/images dog/images"]
+)
+def test_classes_that_only_resemble_a_split_are_classes(tree, folders):
+    data = read(pictures_in(tree, folders))
+    assert data.labels.tolist() == [folder.split("/")[0] for folder in folders.split()]
+
+
+def test_a_loose_file_is_given_as_the_reason_for_no_labels(tree):
+    data = read(tree("cat/a.jpg", "dog/b.jpg", "loose.jpg"), require_labels=False)
+    assert (len(data.bags), data.labels) == (3, None)
+    assert "in no class's folder: 'loose.jpg'" in data.notes[-1]
+
+
+@pytest.mark.parametrize(("name", "fix"), [("a.HEIC", "JPEG"), ("a.pdf", "txt"), ("a.html", "txt")])
+@pytest.mark.parametrize("text", [True, False])
+def test_a_picture_or_document_of_another_kind_is_not_taken_for_a_table(tree, name, fix, text):
+    with pytest.raises(ValueError, match=f"which is not read: save.*{fix}"):
+        read(tree(name) / name, text=text, require_labels=False)
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("text", ["text", None])
+@pytest.mark.parametrize("n_before", [1, 150])
+def test_a_stray_quote_swallows_no_rows_in_silence(tree, separator, end, text, n_before):
+    def with_cells(*cells):
+        cells = ["plain"] * n_before + [*cells, "plain"]
+        rows = [f"b{at},{at % 2},{at}.5,{cell}" for at, cell in enumerate(cells)]
+        content = end.join(["bag,label,f,text", *rows, ""]).replace(",", separator)
+        return read(tree(**{"a.csv": content}) / "a.csv", text=text)
+
+    lines = f"lines {n_before + 2} to {n_before + 4}"
+    with pytest.raises(ValueError, match=f"{lines} would be one row"):
+        with_cells('"he said', "lost", 'a 5" nail')
+    with pytest.warns(UserWarning, match=f"one row of {lines}"):
+        with_cells('"he said', "lost", 'a nail of 5"')
+    sound = with_cells(f'"one{end}""two"", three"', 'a 5" nail')
+    assert len(sound.bags) == n_before + 3
+    assert not any("quote" in note for note in sound.notes)
+
+
+def test_a_document_that_loses_its_quotes_is_named(tree):
+    path = tree(**{"a.tsv": 'text\tlabel\n"Silent" stroke\t1\nnone\t0\n'}) / "a.tsv"
+    with pytest.warns(UserWarning, match="line 2 of a.tsv goes on after its closing quote"):
+        assert len(read(path, text="text").bags) == 2
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_guess_at_the_text_column_is_not_silent_beside_other_text():
+    table = pd.DataFrame({"story": ["many words " * 20], "report": ["few"], "label": [1]})
+    with pytest.raises(ValueError, match="could be 'report', 'story'"):
+        read(table, text=True)
+    assert list(read(table, text="report").bags) == ["few"]
+    assert list(read(table, text=True, ignore="story").bags) == ["few"]
+    with pytest.warns(UserWarning, match="Took 'report' .* not 'story'"):
+        read(table.assign(story="A title of no more than a line"), text=True)
+
+
+def test_voc_images_that_are_left_out_are_named(voc):
+    with pytest.warns(UserWarning, match="Left out 1 image .*: 'e'"):
+        read(voc)

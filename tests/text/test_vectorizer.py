@@ -97,3 +97,10 @@ def test_the_witness_is_the_planted_passage_also_after_saving(tmp_path):
 def test_mistakes_are_named(parameters, texts, message):
     with pytest.raises(ValueError, match=message):
         PassageVectorizer(**parameters).fit(texts)
+
+
+def test_documents_with_no_known_term_are_named():
+    step = PassageVectorizer(words=2).fit(["fever and cough"])
+    texts = {"ru": "жар и кашель", "known": "so it is a fever", "stop": "and the", "marks": "?!"}
+    with pytest.warns(UserWarning, match=r"no term .*: 'ru', 'stop', 'marks'\.$"):
+        step.transform(Documents(list(texts.values()), ids=list(texts)))

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from bagwise.formats.grid import N_TOP_ROWS, Top, find_top, grid_table, text_col
 from bagwise.formats.messages import counted, flag
 from bagwise.formats.names import folded, is_identifier, role_of
 from bagwise.formats.options import Options
+from bagwise.formats.quotes import check_quotes, has_line_ends
 from bagwise.formats.streams import open_text
 from bagwise.formats.table import Table
 
@@ -54,10 +56,16 @@ def read_delimited(path: Path, options: Options) -> Table:
             numbers = np.arange(len(columns[0])) + top.n_rows + 1
     except csv.Error as error:
         raise ValueError(f"{path.name} has a quote that is not closed ({error}).") from error
+    doubts: tuple[str, ...] = ()
+    # This second, slower pass is made only where a quote can have cost rows or changed a document.
+    if options.text or len(rows) < len(lines) or has_line_ends(columns):
+        with open_text(path, options.encoding) as text:
+            split = partial(_split, separator=separator, strict=True)
+            doubts = check_quotes(text, split, path.name)
     table = grid_table(path.name, top, columns, numbers)
     header = "a header" if table.has_header else "no header"
     layout = f"Text separated by {SEPARATORS[separator]}, with {header}."
-    notes = (layout, *table.notes)
+    notes = (layout, *table.notes, *doubts)
     return replace(table, separator=separator, has_decimal_commas=mark == ",", notes=notes)
 
 

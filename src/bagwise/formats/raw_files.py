@@ -1,22 +1,20 @@
 """Images or text files: in a folder per class, beside a table of labels, or one by itself."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from bagwise.bags import Dataset
+from bagwise.formats.class_folders import by_folder
 from bagwise.formats.label_table import Match, match_labels
-from bagwise.formats.messages import counted, flag, listed, warned
+from bagwise.formats.messages import counted, listed, warned
 from bagwise.formats.options import Options
 from bagwise.raw import IMAGE_SUFFIXES, Documents, Images, file_ids, read_text
 
 TEXT_SUFFIXES = frozenset({".txt", ".text", ".md", ""})
-_SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
 _CLUTTER = re.compile(r"\..*|~\$.*|__macosx|thumbs\.db|desktop\.ini|icon\r")
 _ABOUT = re.compile(r"readme|licen[cs]e|copying")
 
@@ -47,10 +45,8 @@ def read_raw_folder(folder: Path, options: Options, n_tables: int) -> Dataset | 
     paths, noun = (texts, "text file") if are_texts else (images, "image")
     if len(paths) <= n_tables:
         return None
-    parts = [path.relative_to(folder).parts[:-1] for path in paths]
-    if options.labels is None and options.require_labels and any(parts):
-        paths = [path for path, own in zip(paths, parts, strict=True) if own]
-        parts = list(filter(None, parts))
+    if options.labels is None and options.require_labels:
+        paths = [path for path in paths if path.parent != folder] or paths
     notes = [f"A folder of {counted(len(paths), noun)}."]
     if others := sorted(file.relative_to(folder).as_posix() for file in set(files) - set(paths)):
         notes.append(warned(f"Passed over, as not the {noun}s of a class: {listed(others)}."))
@@ -59,7 +55,10 @@ def read_raw_folder(folder: Path, options: Options, n_tables: int) -> Dataset | 
     if count > 1:
         twins = listed(paths[at].name for at in np.flatnonzero(ids == commonest))
         raise ValueError(f"The files {twins} are the same bag; keep one of them in the folder.")
-    match = _by_folder(parts, options) if options.labels is None else _match(paths, options)
+    if options.labels is None:
+        match = by_folder([path.relative_to(folder) for path in paths], options)
+    else:
+        match = _match(paths, options)
     bags = _bags([paths[at] for at in match.kept], ids[match.kept], options)
     return Dataset(bags, **match.fields, notes=(*notes, *match.notes))
 
@@ -90,24 +89,3 @@ def _match(paths: list[Path], options: Options) -> Match:
     if options.labels is None:
         return Match(np.arange(len(paths)), {}, ())
     return match_labels(file_ids(paths).tolist(), options, "file")
-
-
-def _by_folder(parts: list[tuple[str, ...]], options: Options) -> Match:
-    """A file's first folder is its class, or its second below folders such as train and test."""
-    fields: dict[str, Any] = {}
-    notes = []
-    if all(own and own[0].lower() in _SPLITS for own in parts):
-        fields["splits"] = np.array([own[0].lower() for own in parts])
-        parts = [own[1:] for own in parts]
-        notes.append("The first level of folders is a fixed split.")
-    if options.named_columns or (options.require_labels and not all(parts)):
-        raise ValueError(
-            "These files need a folder for each class, or else a table of labels, "
-            f"named with {flag('labels')}; columns can be named only in such a table."
-        )
-    if all(parts):
-        names = [unicodedata.normalize("NFC", own[0]) for own in parts]
-        are_numbers = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in names)
-        fields["labels"] = np.array(names).astype(np.int64 if are_numbers else str)
-        notes.append("The label is the name of the folder.")
-    return Match(np.arange(len(parts)), fields, tuple(notes))

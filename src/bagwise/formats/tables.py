@@ -22,6 +22,13 @@ _REFUSED = {
     **dict.fromkeys((".xls", ".xlsb", ".ods", ".numbers"), "save it as .xlsx or CSV"),
     **dict.fromkeys((".zip", ".tar", ".tgz", ".7z", ".rar", ".zst"), "unpack it first"),
     **dict.fromkeys((".pkl", ".pickle", ".joblib"), "loading one can run code; use Parquet"),
+    **dict.fromkeys((".heic", ".heif", ".avif", ".jxl", ".svg", ".psd"), "save it as JPEG or PNG"),
+    **dict.fromkeys((".cr2", ".cr3", ".nef", ".arw", ".dng", ".dcm"), "save it as PNG or TIFF"),
+    **dict.fromkeys((".svs", ".ndpi", ".mrxs"), "give a file of features per patch instead"),
+    **dict.fromkeys(
+        (".pdf", ".html", ".htm", ".doc", ".docx", ".odt", ".rtf", ".epub"),
+        "save a document as plain text (.txt), or a table as CSV",
+    ),
     ".xml": "if it lists the labels of an ARFF file, give that file instead",
     **dict.fromkeys((".json", ".jsonl", ".feather", ".rds", ".sdf"), "save it as Parquet or CSV"),
 }

@@ -3,16 +3,21 @@
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from bagwise.bags import Dataset
 from bagwise.formats.cells import Coded, as_text
 from bagwise.formats.label_table import with_label_column
-from bagwise.formats.messages import flag, listed, quoted
+from bagwise.formats.messages import flag, listed, quoted, warned
 from bagwise.formats.names import is_identifier, role_of
 from bagwise.formats.options import Options
 from bagwise.formats.roles import bag_facts, bag_ids, described, open_columns
 from bagwise.formats.table import Table
 from bagwise.raw import Documents
+
+_PHRASE, _LONG_TEXT = 25, 100
+"""Mean characters in a cell, from which a column may be the text and from which it is as likely."""
 
 
 def text_dataset(table: Table, options: Options) -> Dataset:
@@ -26,6 +31,8 @@ def text_dataset(table: Table, options: Options) -> Dataset:
         place = table.place(texts.index(""), column)
         raise ValueError(f"There is no text in {place}; fill it in, or delete the row.")
     key = _id_column(table, options)
+    if options.text is True:
+        table = table.noting(*_check_guess(table, column, key, options))
     if key is None and options.labels is not None:
         raise ValueError(f"To join labels to {table.source}, name its ids with {flag('bag')}.")
     ids = Coded(table.rows.astype(str), np.arange(len(table))) if key is None else _ids(table, key)
@@ -45,10 +52,30 @@ def _text_column(table: Table, options: Options) -> str:
         return table.require(options.text)
     if len(found := [name for name in table.names if options.is_text(name)]) == 1:
         return found[0]
-    raise ValueError(
+    raise _unclear(table, found or table.names)
+
+
+def _unclear(table: Table, names: list[str]) -> ValueError:
+    return ValueError(
         f"It is not clear which column of {table.source} is the text: it could be "
-        f"{listed(found or table.names, 12)}; name it with {flag('text')}."
+        f"{listed(names, 12)}; name it with {flag('text')}."
     )
+
+
+def _check_guess(table: Table, guess: str, key: str | None, options: Options) -> list[str]:
+    """A model does not know which column it was fitted on, so a usual name proves little."""
+    lengths = {
+        name: pc.mean(pc.utf8_length(as_text(column))).as_py()
+        for name in open_columns(table, options)
+        if (column := table.columns[name]).type in (pa.string(), pa.large_string())
+        and name not in (guess, key)
+    }
+    if rivals := [name for name, length in lengths.items() if length >= _LONG_TEXT]:
+        raise _unclear(table, [guess, *rivals])
+    if rivals := [name for name, length in lengths.items() if length >= _PHRASE]:
+        note = f"Took {quoted(guess)} for the text of {table.source}, and not {listed(rivals)}"
+        return [warned(f"{note}; to choose, name it with {flag('text')}.")]
+    return []
 
 
 def _id_column(table: Table, options: Options) -> str | None:

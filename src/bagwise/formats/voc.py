@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from bagwise.bags import Dataset
-from bagwise.formats.messages import listed
+from bagwise.formats.messages import counted, listed, warned
 from bagwise.raw import IMAGE_SUFFIXES, Images, read_text
 
 PRESENT, DIFFICULT, ABSENT = 1, 0, -1
@@ -60,7 +60,8 @@ def read_voc(root: Path, classes: tuple[str, ...] = ()) -> Dataset:
     if n_difficult := (table == DIFFICULT).sum():
         notes.append(f"A class whose objects are all difficult counts as absent ({n_difficult}×).")
     if n_unused := len(files) - len(ids):
-        notes.append(f"Left out {n_unused} images that are not annotated or in no split list.")
+        lost = f"{counted(n_unused, 'image')} with no annotation or in no split list"
+        notes.append(warned(f"Left out {lost}: {listed(sorted(files.keys() - set(ids)))}."))
     return Dataset(
         Images([files[name] for name in ids], ids=ids),
         labels=(table[:, 0] if len(names) == 1 else table).clip(min=0),

@@ -1,5 +1,6 @@
 """Documents as bags of TF-IDF passages."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
@@ -103,7 +104,9 @@ class PassageVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
         documents = Documents._of(X)
         spans = self._spans(documents)
         counter = CountVectorizer(analyzer=terms, vocabulary=self.terms_, dtype=np.float64)
-        return self._bags(documents, spans, counter.transform(_passages(documents, spans)))
+        bags = self._bags(documents, spans, counter.transform(_passages(documents, spans)))
+        _warn_of_unknown(documents, bags)
+        return bags
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The terms."""
@@ -137,6 +140,18 @@ class PassageVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
             ids=documents.ids,
             feature_names=self.terms_,
             metadata={"start": start, "end": end},
+        )
+
+
+def _warn_of_unknown(documents: Documents, bags: Bags, most: int = 8) -> None:
+    n_terms = np.diff(sparse.csr_array(bags.instances).indptr[bags.offsets])
+    if unknown := np.flatnonzero(n_terms == 0).tolist():
+        names = ", ".join(map(documents._name, unknown[:most]))
+        more = f" and {len(unknown) - most} more" if len(unknown) > most else ""
+        warnings.warn(
+            "These documents have no term that the model knows, so their scores say nothing "
+            f"about them: {names}{more}.",
+            stacklevel=3,
         )
 
 
