@@ -101,3 +101,26 @@ def test_a_huge_image_is_refused_on_its_header(tmp_path, side):
 def test_an_ambiguous_array_is_refused(item, message):
     with pytest.raises(ValueError, match=message):
         pixels(item)
+
+
+@pytest.mark.parametrize("factor", [1, 257])
+@pytest.mark.filterwarnings("error")
+def test_thirty_two_bit_integers_hold_eight_bits_or_sixteen(tmp_path, factor):
+    Image.fromarray(GREY.astype(np.int32) * factor).save(tmp_path / "a.tif")
+    np.testing.assert_array_equal(pixels(tmp_path / "a.tif"), RGB)
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif", "pgm"])
+@pytest.mark.parametrize("brightest", [255, 4095])
+def test_fewer_bits_in_sixteen_are_not_black_in_silence(tmp_path, suffix, brightest):
+    values = np.linspace(0, brightest, 64).reshape(8, 8).astype(np.uint16)
+    Image.fromarray(values).save(tmp_path / f"a.{suffix}")
+    with pytest.warns(UserWarning, match=f"a.{suffix} is nearly black"):
+        pixels(tmp_path / f"a.{suffix}")
+
+
+@pytest.mark.filterwarnings("error")
+def test_pillow_does_not_warn_of_a_size_that_is_within_the_limit(tmp_path):
+    (tmp_path / "big.pgm").write_bytes(b"P5 10000 10000 255 ")
+    with pytest.raises(ValueError, match="is damaged"):  # Past the header, where Pillow warns.
+        pixels(tmp_path / "big.pgm")

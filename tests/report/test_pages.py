@@ -76,3 +76,9 @@ def test_a_multi_label_page_lists_each_label_that_a_bag_was_given():
     assert explanation_report(table).count("<details") == given.clip(lower=1).sum()
     texts = Page(evaluation_report(evaluate("bag-misvm", data.bags, labels, folds=2))).texts
     assert "wren" in texts
+
+
+def test_a_table_of_one_row_has_a_page(explanation, script):
+    html = explanation_report(explanation[explanation["witness"]].head(1))
+    assert html.count("<details") == 1
+    assert script in Page(html).texts

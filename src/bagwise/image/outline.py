@@ -27,4 +27,8 @@ def outlined(step: RegionFeatures, image: Images, region: int, longest: int) -> 
     is_stripe = np.indices(inside.shape).sum(axis=0) % 8 < 2
     pixels[~inside] = np.where(is_stripe, 235, 140 + 0.3 * pixels.mean(axis=2))[~inside, None]
     pixels[ndimage.binary_dilation(inside, iterations=_LINE) & ~inside] = _INK
+    # Without this stretch, the line round a background would seem to go round the object in it.
+    is_edge = np.ones_like(inside)
+    is_edge[_LINE:-_LINE, _LINE:-_LINE] = False
+    pixels[inside & is_edge] = _INK
     return require("PIL.Image", "image").fromarray(pixels)

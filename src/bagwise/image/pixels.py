@@ -12,6 +12,9 @@ from bagwise.extras import require
 from bagwise.raw import Images
 
 MAX_PIXELS = 120_000_000
+_PILLOWS_OWN_LIMIT = 2**30 // 12
+_NEARLY_BLACK = 16
+"""What the brightest 12-bit value comes to, when 16 bits are scaled to 8."""
 # Pillow's other decoders include one that starts Ghostscript.
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "GIF", "WEBP", "PPM")
 
@@ -19,6 +22,9 @@ _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "GIF", "WEBP", "PPM")
 def open_picture(images: Images, index: int) -> Any:
     """One of the images as an upright Pillow image in RGB, with transparent parts white."""
     pillow = require("PIL.Image", "image")
+    # Pillow would warn of images that we take. Warning filters are not safe among threads.
+    if pillow.MAX_IMAGE_PIXELS == _PILLOWS_OWN_LIMIT:
+        pillow.MAX_IMAGE_PIXELS = MAX_PIXELS  # type: ignore[attr-defined]
     item, name = images[index], f"Image {images._name(index)}"
     if isinstance(item, pillow.Image):
         return _decode(item, name)
@@ -75,15 +81,25 @@ def _decode(picture: Any, name: str) -> Any:
     # The further frames of a camera's JPEG, which Pillow calls MPO, are previews.
     if getattr(picture, "is_animated", False) and picture.format != "MPO":
         warnings.warn(f"{name} has several frames; only the first is used.", stacklevel=2)
+    # Pillow also gives 32-bit integers for these formats, whose files hold 16 bits.
+    has_sixteen_bits = picture.format in ("PNG", "PPM")
     picture = require("PIL.ImageOps", "image").exif_transpose(picture)
     if picture.mode.startswith(("I", "F")):  # Pillow's own conversion clips these at 255.
         values = np.asarray(picture)
         is_wide = values.dtype.kind == "i" and values.min() >= 0 and values.max() < 2**16
+        is_wide = is_wide and (has_sixteen_bits or values.max() > 255)
         picture = pillow.fromarray(_eight_bits(values.astype("u2") if is_wide else values, name))
     if picture.has_transparency_data:
         white = pillow.new("RGBA", picture.size, "white")
         picture = pillow.alpha_composite(white, picture.convert("RGBA"))
-    return picture if picture.mode == "RGB" else picture.convert("RGB")
+    picture = picture if picture.mode == "RGB" else picture.convert("RGB")
+    if max(high for _, high in picture.getextrema()) <= _NEARLY_BLACK:
+        warnings.warn(
+            f"{name} is nearly black; if it uses only part of its range, as 12-bit values in a "
+            "16-bit file do, scale it to the whole range.",
+            stacklevel=2,
+        )
+    return picture
 
 
 def _eight_bits(item: Any, name: str) -> np.ndarray:

@@ -93,8 +93,8 @@ def explanation_report(
     if is_multilabel:
         best = table.groupby("bag")["bag_score"].transform("max")
         table = table[(table["bag_prediction"] == 1) | (table["bag_score"] == best)]
-    entry = plots.entry_numbers(table)
-    by_entry = table.groupby(entry)
+    # As a column: pandas takes an array of one number for a list of one key.
+    by_entry = table.assign(entry=plots.entry_numbers(table)).groupby("entry")
     heads = by_entry.first().sort_values("bag_score", ascending=False, kind="stable")
     is_called = heads["bag_prediction"] == (1 if is_multilabel else heads["label"])
     verdicts = heads["bag_prediction"].astype(str)
