@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import log_loss
 
-from bagwise import instance_scores, load, save
+from bagwise import instance_scores, load, save, witnesses
 from bagwise.datasets import make_bags
 from bagwise.labels import Task
 
@@ -172,6 +172,39 @@ class TestTraining:
         for seed in range(3):
             model = MINN(max_epochs=20, random_state=seed).fit(data.bags, data.labels)
             assert model.score(data.bags, data.labels) > 0.85
+
+    @pytest.mark.parametrize(
+        ("model", "share", "bag_size"),
+        [
+            (InstanceMINet(), 0.1, (5, 15)),
+            (InstanceMINet(), 0.5, 50),
+            (InstanceMINet(pooling="mean"), 0.05, (5, 15)),
+            (InstanceMINet(pooling="log-sum-exp"), 0.05, (5, 15)),
+            (AttentionMIL(), 0.1, 50),
+            (BagMINet(), 0.1, 50),
+            (MINN(), 0.1, 50),
+        ],
+        ids=str,
+    )
+    def test_rare_witnesses_are_not_learnt_backwards(self, model, share, bag_size):
+        train = make_bags(100, bag_size=bag_size, shift=8, positive_share=share, random_state=0)
+        test = make_bags(40, bag_size=bag_size, shift=8, positive_share=1, random_state=1)
+        model = clone(model).set_params(random_state=0).fit(train.bags, train.labels)
+        planted = np.array([labels.argmax() for labels in test.instance_labels])
+        assert (witnesses(model, test.bags) == planted).mean() >= 0.85
+
+    @pytest.mark.parametrize(
+        ("model", "n_units"),
+        [
+            (InstanceMINet(), BAGS.n_instances),
+            (InstanceMINet(pooling="mean"), len(BAGS)),
+            (AttentionMIL(), len(BAGS)),
+        ],
+    )
+    def test_each_class_starts_at_its_own_share(self, model, n_units):
+        model = clone(model).set_params(**SMALL | {"learning_rate": 1e-9})
+        model.fit(BAGS, np.repeat([0, 1, 2], [2, 6, 16]))
+        assert_allclose(expit(model.intercepts_[-1]) * n_units, [2, 6, 16], rtol=1e-5)
 
 
 class TestEarlyStopping:

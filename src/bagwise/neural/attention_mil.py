@@ -6,6 +6,7 @@ import numpy as np
 from torch import Tensor
 
 from bagwise.bags import Bags
+from bagwise.labels import Task
 from bagwise.neural.batch import Batch
 from bagwise.neural.layers import Dense, Dropout
 from bagwise.neural.network import Network, check_flag
@@ -96,6 +97,9 @@ class AttentionMIL(Network):
         size = check_integer("attention_size", self.attention_size)
         v_and_u = [(widths[-1], size)] * (2 if check_flag("gated", self.gated) else 1)
         return [*v_and_u, (size, self.n_tasks_), (widths[-1], self.n_tasks_)]
+
+    def _first_probability(self, bags: Bags, task: Task) -> float:
+        return task.positive.mean()
 
     def _attend(self, layers: list[Dense], batch: Batch, drop: Dropout) -> tuple[Tensor, Tensor]:
         """Each instance's weight, and its contribution."""

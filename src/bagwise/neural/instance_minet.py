@@ -4,6 +4,8 @@ from typing import Any
 
 from torch import Tensor
 
+from bagwise.bags import Bags
+from bagwise.labels import Task
 from bagwise.neural.batch import POOLINGS, Batch
 from bagwise.neural.layers import Dense, Dropout, relu_trunk
 from bagwise.neural.network import Network
@@ -74,6 +76,10 @@ class InstanceMINet(Network):
     def _head_shapes(self, widths: list[int]) -> list[tuple[int, int]]:
         check_choice("pooling", self.pooling, POOLINGS)
         return [(widths[-1], self.n_tasks_)]
+
+    def _first_probability(self, bags: Bags, task: Task) -> float:
+        # Under a maximum, the labels vouch for one positive instance in each positive bag.
+        return task.positive.sum() / (bags.n_instances if self.pooling == "max" else len(bags))
 
     def _logits(self, layers: list[Dense], batch: Batch, drop: Dropout) -> Tensor:
         *trunk, head = layers

@@ -109,6 +109,14 @@ class Network(BagClassifier):
     def _first_layers(self, generator: torch.Generator) -> list[Dense]:
         return [Dense.glorot(shape, generator) for shape in self._shapes()]
 
+    def _first_probability(self, bags: Bags, task: Task) -> float:
+        """What the last layer's bias starts at.
+
+        If bags start too positive, the first steps lower all scores, and those of outlying
+        witnesses most. A pooling that favours high scores may then never see them again.
+        """
+        return 0.5
+
     def _loss(self, layers: list[Dense], batch: Batch, targets: Tensor, drop: Dropout) -> Tensor:
         """The cross-entropy of each bag and task, summed over the outputs."""
         logits = self._logits(layers, batch, drop)
@@ -141,6 +149,8 @@ class Network(BagClassifier):
         self.used_features_ = _used_features(bags)
         batches = Batches(bags, self.used_features_, torch.float32, device)
         layers = self._first_layers(generator)
+        bias = layers[-1].bias.detach()
+        bias.copy_(bias.new_tensor([self._first_probability(bags, task) for task in tasks]).logit())
 
         trained = train(layers, self._loss, batches, tasks, is_held_out, schedule, generator, rng)
 
