@@ -6,6 +6,8 @@ from scipy import sparse
 from bagwise import APR, Bags, instance_scores, witnesses
 from bagwise.datasets import make_bags
 
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
 RELEVANT = [1, 4, 5, 7]
 
 
@@ -35,8 +37,17 @@ def test_recovers_a_planted_box(n_seeds):
 
 def test_further_seeds_find_witnesses_where_the_papers_seed_boxes_the_background():
     train, test = (make_bags(100, n_features=4, shift=12, random_state=seed) for seed in (0, 1))
-    assert APR(n_seeds=1).fit(train.bags, train.labels).score(test.bags, test.labels) < 0.6
+    with pytest.warns(UserWarning, match="lets in most"):
+        assert APR(n_seeds=1).fit(train.bags, train.labels).score(test.bags, test.labels) < 0.6
     assert APR().fit(train.bags, train.labels).score(test.bags, test.labels) >= 0.95
+
+
+def test_warns_when_no_seed_keeps_the_negative_bags_out():
+    data = make_bags(100, shift=6, random_state=0)
+    with pytest.warns(UserWarning, match="lets in most of the negative training bags; drop"):
+        model = APR().fit(data.bags, data.labels)
+    assert model.predict(data.bags[data.labels == 0]).mean() > 0.5
+    assert APR(epsilon=0.3).fit(data.bags, data.labels).score(data.bags, data.labels) > 0.7
 
 
 def test_default_margin_follows_the_unit():

@@ -1,10 +1,12 @@
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import linprog
 from scipy.spatial.distance import cdist
+from sklearn.metrics import roc_auc_score
 
 from bagwise import MILES, instance_scores
 from bagwise.datasets import make_bags
@@ -50,6 +52,29 @@ def test_instance_scores_follow_the_papers_rule_ties_included():
         )
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("share", "C", "fix"),
+    [(0.1, 1, {"class_weight": "balanced"}), (0.1, 1, {"C": 10}), (0.5, 1e-3, {"C": 1})],
+)
+def test_empty_model_warns_and_the_named_fix_works(share, C, fix):
+    train, test = make_bags(100, positive_share=share, random_state=0), make_bags(random_state=1)
+    with pytest.warns(UserWarning, match="bags apart; raise C.*class_weight") as caught:
+        model = MILES(C=C).fit(train.bags, train.labels)
+    assert caught[0].filename == __file__
+    assert not len(model.concepts_)
+    model.set_params(**fix).fit(train.bags, train.labels)
+    assert roc_auc_score(test.labels, model.decision_function(test.bags)) > 0.75
+
+
+@pytest.mark.filterwarnings("ignore:The labels")
+def test_warning_names_only_the_labels_that_failed():
+    table = pd.DataFrame({"never": 0, "common": DATA.labels, "rare": np.arange(50) == 0}) * 1
+    with pytest.warns(UserWarning, match=r"apart for \['rare'\];"):
+        MILES().fit(DATA.bags, table)
+
+
+@pytest.mark.filterwarnings("ignore:MILES kept too few")
 @pytest.mark.parametrize("C", [1e-3, 5])
 def test_instance_scores_add_up_to_the_bags_with_or_without_concepts(C):
     model = MILES(C=C).fit(DATA.bags, DATA.labels + np.arange(50) % 2)

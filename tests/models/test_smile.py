@@ -20,17 +20,20 @@ def rounds_with_libsvm(kernel, C, ambiguous_weight, gamma):
     positives, negatives = np.flatnonzero(in_positive), np.flatnonzero(~in_positive)
     similarity = np.where(np.eye(len(X)), np.nan, rbf_kernel(X, gamma=gamma))
 
-    def lean(rows):
-        towards, away = (np.nanmean(similarity[:, side], axis=1) for side in (rows, negatives))
-        return (towards + 1 - away) / 2
+    def lean(rows, weights=None):
+        towards = np.ma.average(np.ma.masked_invalid(similarity[:, rows]), 1, weights).data
+        return (towards + 1 - np.nanmean(similarity[:, negatives], axis=1)) / 2
 
-    scores = lean(positives)
+    sizes = DATA.bags.sizes.repeat(DATA.bags.sizes)
+    shares = ((np.median(DATA.bags.sizes) - 1) / (sizes - 1)).clip(max=1)
+    scores = lean(positives, 1 / sizes[positives])
     while True:
         candidates = segment_argmax(scores, DATA.bags.offsets)[DATA.labels == 1]
         ambiguous = np.setdiff1d(positives, candidates)
         m = lean(candidates)[ambiguous]
         rows = np.r_[candidates, ambiguous, ambiguous, negatives]
-        weights = np.r_[candidates * 0 + 1, np.r_[m, 1 - m] * ambiguous_weight, negatives * 0 + 1]
+        costs = ambiguous_weight * shares[ambiguous]
+        weights = np.r_[candidates * 0 + 1, m * costs, (1 - m) * costs, negatives * 0 + 1]
         svm = SVC(C=C, kernel=kernel, gamma=gamma, tol=1e-5, max_iter=10**6)
         svm.fit(X[rows], np.arange(len(rows)) < len(positives), sample_weight=weights)
         yield (scores := svm.decision_function(X))
@@ -63,6 +66,15 @@ def test_fitted_threshold_rescues_a_fit_that_calls_every_bag_negative():
     assert not model.predict(test.bags).any()
     model.set_params(threshold="fit").fit(train.bags, train.labels)
     assert model.score(test.bags, test.labels) >= 0.9
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_huge_positive_bag_does_not_swamp_the_rest(seed):
+    settings = {"n_features": 4, "shift": 6}
+    train, test = (make_bags(n, bag_size=5, random_state=seed + n, **settings) for n in (20, 60))
+    (huge,) = make_bags(1, bag_size=1500, positive_share=1, random_state=seed, **settings).bags
+    model = SMILE().fit([*train.bags, huge], [*train.labels, 1])
+    assert model.score(test.bags, test.labels) >= 0.85
 
 
 def test_finds_planted_witnesses():

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -12,6 +12,7 @@ from bagwise.bags import Bags, Matrix
 from bagwise.base import BagClassifier
 from bagwise.labels import Task
 from bagwise.models.content_order import in_content_order
+from bagwise.models.failed_tasks import warn_of_failed_tasks
 from bagwise.models.feature_spread import typical_deviation, varying_features
 from bagwise.models.nearest import nearest_distances
 from bagwise.parameters import check_choice, check_integer, check_number
@@ -48,7 +49,8 @@ class APR(BagClassifier):
     It grows a small box that holds an instance of every positive bag, keeps the few features
     that exclude the negative instances, repeats until those settle, and widens the result. A bag
     is positive if any of its instances is in the box. Sides are added up across features, so
-    the features should share a unit, and standardising them changes the method.
+    the features should share a unit, and standardising them changes the method. With many noisy
+    features the box may enclose the background; `fit` warns if it lets in most negative bags.
 
     An instance's score is its distance to the nearest face as a share of that side: 0.5 at the
     centre, above 0 inside, and below 0 outside. A bag has the score of its best instance.
@@ -141,14 +143,27 @@ class APR(BagClassifier):
 
         search = _BoxSearch(self.margin_, tau, epsilon, least_side=deviation / 100)
         found = [search.best(bags[task.positive], bags[~task.positive], n_seeds) for task in tasks]
-        self.boxes_ = [replace(box, features=varying[box.features]) for box, _ in found]
-        self.n_iter_ = self._per_class([n_iter for _, n_iter in found])
+        self.boxes_ = [replace(each.box, features=varying[each.box.features]) for each in found]
+        self.n_iter_ = self._per_class([each.n_iter for each in found])
+        warn_of_failed_tasks(
+            self,
+            [each.share_let_in > 0.5 for each in found],
+            "APR's box lets in most of the negative training bags",
+            "drop noisy features, raise epsilon to narrow it, or use another method",
+        )
 
     def _instance_scores(self, bags: Bags) -> np.ndarray:
         return np.column_stack([box.depth(bags.instances) for box in self.boxes_])
 
     def _tuning_grid(self) -> dict[str, list[Any]]:
         return {"tau": [0.9, 0.99, 0.999, 0.99999], "epsilon": [0.001, 0.01, 0.1]}
+
+
+class _Found(NamedTuple):
+    box: Box
+    n_iter: int
+    share_let_in: float
+    """Of the negative training bags."""
 
 
 @dataclass(frozen=True)
@@ -158,17 +173,16 @@ class _BoxSearch:
     epsilon: float
     least_side: float
 
-    def best(self, positives: Bags, negatives: Bags, n_seeds: int) -> tuple[Box, int]:
-        """The first box that lets in the fewest negative bags, and its number of rounds."""
-        fewest = np.inf
+    def best(self, positives: Bags, negatives: Bags, n_seeds: int) -> _Found:
+        """The first box that lets in the fewest negative bags."""
+        tried = []
         for seed in islice(_seeds(positives, negatives), n_seeds):
             box, n_iter = self.iterate(positives, negatives, seed)
-            errors = (segment_max(box.depth(negatives.instances), negatives.offsets) > 0).sum()
-            if errors < fewest:
-                best, fewest = (box, n_iter), errors
-            if errors == 0:
+            is_let_in = segment_max(box.depth(negatives.instances), negatives.offsets) > 0
+            tried.append(_Found(box, n_iter, is_let_in.mean()))
+            if not is_let_in.any():
                 break
-        return best
+        return min(tried, key=lambda each: each.share_let_in)
 
     def iterate(self, positives: Bags, negatives: Bags, seed: int | None) -> tuple[Box, int]:
         """Grow and discriminate until the features settle, then expand."""

@@ -11,6 +11,7 @@ from bagwise.base import BagClassifier
 from bagwise.kernels.instance import InstanceKernel, squared_distances
 from bagwise.labels import Task
 from bagwise.models.content_order import in_content_order
+from bagwise.models.failed_tasks import warn_of_failed_tasks
 from bagwise.models.feature_spread import mean_squared_distance
 from bagwise.models.nearest import BLOCK_ROWS, bag_batches, nearest_distances, nearest_shares
 from bagwise.parameters import check_choice, check_number
@@ -41,7 +42,8 @@ class MILES(BagClassifier):
         The paper's σ² is 1 / gamma. "distance" makes σ² the mean squared distance between
         training instances; the other words are as in `sklearn.svm.SVC`.
     class_weight : dict or "balanced", optional
-        Multiplies C for the bags of a class, as the paper's μ does.
+        Multiplies C for the bags of a class, as the paper's μ does. A rare class needs this or a
+        higher C, or no concept is worth its cost; `fit` then warns.
     pos_label : optional
         The label to which instance scores point.
 
@@ -116,6 +118,12 @@ class MILES(BagClassifier):
         self.intercept_ = np.array([solution.intercept for solution in solutions])
         self.objective_ = self._per_class([solution.objective for solution in solutions])
         self.n_iter_ = self._per_class([solution.n_iter for solution in solutions])
+        warn_of_failed_tasks(
+            self,
+            [len(np.unique(scores > 0)) == 1 for scores in self._bag_scores(bags).T],
+            "MILES kept too few concepts to tell any training bags apart",
+            "raise C or, if a class is rare, set class_weight='balanced'",
+        )
 
     def _choose_gamma(self, instances: Matrix) -> float:
         if isinstance(self.gamma, str):

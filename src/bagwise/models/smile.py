@@ -42,7 +42,8 @@ class SMILE(KernelMachine):
     C : float, default=1.0
         The cost of an error on a candidate or on an instance of a negative bag.
     ambiguous_weight : float, default=1.0
-        The cost for an ambiguous instance, as a multiple of C.
+        The cost for an ambiguous instance, as a multiple of C. Those of a bag above the median
+        size share the total of a median one.
     threshold : "fit" or float, default="fit"
         The output above which an instance is positive. "fit" makes the fewest errors on the
         training bags. The plain rule is 0, but an instance with both labels costs much the same
@@ -187,17 +188,27 @@ class _Problem:
     def negative_likeness(self) -> np.ndarray:
         return self.likeness(np.flatnonzero(~self.in_positive_bag))
 
-    def likeness(self, rows: np.ndarray) -> np.ndarray:
+    @cached_property
+    def ambiguous_weights(self) -> np.ndarray:
+        """One per instance. A bag's total is at most that of a bag of median size."""
+        counts = np.diff(self.offsets) - 1
+        shares = np.minimum(1, np.median(counts) / np.maximum(counts, 1))
+        return segment_repeat(self.ambiguous_weight * shares, self.offsets)
+
+    def likeness(self, rows: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         """R: each instance's mean similarity to these rows, itself left out."""
-        totals, counts = np.zeros(len(self.costs)), np.full(len(self.costs), len(rows))
-        self.similarity.add_product(totals, rows, np.ones(len(rows)))
-        totals[rows] -= 1
-        counts[rows] -= 1
-        return np.clip(totals / np.maximum(counts, 1), 0, 1)
+        weights = np.ones(len(rows)) if weights is None else weights
+        totals, counts = np.zeros(len(self.costs)), np.full(len(self.costs), weights.sum())
+        self.similarity.add_product(totals, rows, weights)
+        totals[rows] -= weights
+        counts[rows] -= weights
+        return np.clip(totals / np.where(counts > 0, counts, 1), 0, 1)
 
     def first_candidates(self) -> np.ndarray:
-        positive_likeness = self.likeness(np.flatnonzero(self.in_positive_bag))
-        return self.candidates(positive_likeness - self.negative_likeness)
+        """Each positive bag counts once, or the background of a huge one would draw them all."""
+        weights = segment_repeat(1 / np.diff(self.offsets), self.offsets)
+        rows = np.flatnonzero(self.in_positive_bag)
+        return self.candidates(self.likeness(rows, weights[rows]) - self.negative_likeness)
 
     def candidates(self, scores: np.ndarray) -> np.ndarray:
         return segment_argmax(scores, self.offsets)[self.positive]
@@ -208,8 +219,8 @@ class _Problem:
         Only the caps depend on the candidates, so each solve starts from the last.
         """
         lean = (1 + self.likeness(candidates) - self.negative_likeness) / 2
-        as_positive = self.ambiguous_weight * lean
-        as_negative = np.where(self.in_positive_bag, self.ambiguous_weight * (1 - lean), 1)
+        as_positive = self.ambiguous_weights * lean
+        as_negative = np.where(self.in_positive_bag, self.ambiguous_weights * (1 - lean), 1)
         as_positive[candidates], as_negative[candidates] = 1, 0
         everyone, ambiguous = np.arange(len(lean)), np.flatnonzero(self.in_positive_bag)
         points = np.concatenate([everyone, ambiguous])
