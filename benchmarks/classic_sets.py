@@ -103,11 +103,21 @@ def print_row(*cells, digits=1):
     print(f"| {' | '.join(texts)} |", flush=True)
 
 
-def print_published(name, ours):
-    """Each published row, and how far our mean is above it on the sets that both have."""
+def published_rows(name, settings):
+    """The rows of this model whose own settings, such as a kernel or a variant, it has."""
+    parameters = estimator_class(name)(**settings).get_params()
     with PUBLISHED.open(newline="", encoding="utf-8") as file:
-        rows = [row for row in csv.DictReader(file) if row["model"] == name]
-    for row in rows:
+        return [
+            row
+            for row in csv.DictReader(file)
+            if row["model"] == name
+            and all(parameters[key] == value for key, value in map(setting, row["set"].split()))
+        ]
+
+
+def print_published(name, settings, ours):
+    """Each published row, and how far our mean is above it on the sets that both have."""
+    for row in published_rows(name, settings):
         if theirs := {data_name: float(row[data_name]) for data_name in ours if row[data_name]}:
             lead = np.mean([ours[data_name] - theirs[data_name] for data_name in theirs])
             print_row(
@@ -159,7 +169,7 @@ def main():
         print_row(
             title(name, settings, options.tune), *ours.values(), np.mean(list(ours.values())), ""
         )
-        print_published(name, ours)
+        print_published(name, settings, ours)
 
 
 if __name__ == "__main__":
