@@ -170,9 +170,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=["bag", "instance", "growth", "rbf", "folder"])
     parser.add_argument("directory", nargs="?", type=Path)
-    parser.add_argument(
-        "--features", type=int, default=1024, help="the width of the folder's files"
-    )
+    parser.add_argument("--features", type=int, default=512, help="the width of the folder's files")
     arguments = parser.parse_args()
     {
         "bag": lambda: race(BagMISVM, witness_loop),

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bagwise import lazy
 from bagwise.cli import main
 from bagwise.cli.arguments import parameters_by_model
 from bagwise.datasets import make_bags
@@ -33,6 +34,7 @@ def run(capsys):
 
 def test_a_large_folder_is_streamed_by_every_command(slides, run, monkeypatch):
     monkeypatch.setattr(folder, "LAZY_BYTES", 100)
+    monkeypatch.setattr(lazy, "BATCH_VALUES", 200)
     model = slides.parent / "model.bagwise"
     assert "stay on disk" in run("info", slides).out
     assert "stay on disk" not in run("info", slides, "--no-lazy").out
@@ -42,6 +44,8 @@ def test_a_large_folder_is_streamed_by_every_command(slides, run, monkeypatch):
         pd.testing.assert_frame_equal(
             *(pd.read_csv(io.StringIO(each)) for each in (streamed, held))
         )
+    run("explain", model, slides, "-o", written := slides.parent / "instances.csv")
+    assert written.read_text() == streamed
     assert (
         "MILES cannot stream" in run("fit", slides, "-o", model, "--model", "miles", status=2).err
     )

@@ -100,9 +100,9 @@ def _naming(model: str | None) -> Iterator[None]:
     """Say which of several models a note or a mistake is about."""
     show_note = warnings.showwarning
 
-    def show_named(note: Any, *rest: Any, **more: Any) -> None:
-        is_shared = model is None or isinstance(note, LabelWarning)
-        show_note(note if is_shared else f"{model}: {note}", *rest, **more)
+    def show_named(message: Any, *rest: Any, **more: Any) -> None:
+        is_shared = model is None or isinstance(message, LabelWarning)
+        show_note(message if is_shared else f"{model}: {message}", *rest, **more)
 
     warnings.showwarning = show_named
     try:

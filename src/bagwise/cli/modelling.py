@@ -1,7 +1,9 @@
 """The work of ``fit``, ``predict`` and ``explain``."""
 
 import sys
+from contextlib import ExitStack
 from pathlib import Path
+from typing import Any, TextIO
 
 from bagwise import load, save
 from bagwise.cli.arguments import (
@@ -15,6 +17,7 @@ from bagwise.cli.files import check_outputs, staged
 from bagwise.cli.options import Fitting, Reading
 from bagwise.cli.terminal import progress_bar, say
 from bagwise.evaluation import describe_model, explain_table, fit_model, predict_table
+from bagwise.lazy import LazyBags, batch_spans
 from bagwise.report import explanation_report, write_csv
 from bagwise.report.wording import as_settings
 
@@ -72,6 +75,10 @@ def explain(
     check_outputs([output, report], [model_file, source, reading.labels])
     model = load(model_file)
     data = load_data_for(model, source, reading, labelled=False)
+    if report is None and isinstance(data.bags, LazyBags):
+        _explain_in_batches(model, data.bags, threshold, output)
+        say_positive(describe_model(model)["positive"])
+        return
     with progress_bar("Explaining"):
         table = explain_table(model, data, threshold=threshold)
     with staged(output, report) as (csv_draft, report_draft):
@@ -88,6 +95,20 @@ def explain(
     say_positive(describe_model(model)["positive"])
     if report:
         say(f"Wrote {report}.")
+
+
+def _explain_in_batches(
+    model: Any, bags: LazyBags, threshold: float | None, output: Path | None
+) -> None:
+    """A row for every instance on disk may itself be too much to hold."""
+    with staged(output) as (draft,), ExitStack() as stack:
+        stream: TextIO = sys.stdout
+        if draft:
+            stream = stack.enter_context(draft.open("w", encoding="utf-8", newline=""))
+            stack.enter_context(progress_bar("Explaining"))
+        for span in batch_spans(bags):
+            table = explain_table(model, bags[span].load(), threshold=threshold)
+            write_csv(table, stream, header=span.start == 0)
 
 
 def say_positive(label: object) -> None:

@@ -12,8 +12,10 @@ _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@])")
 _HARMLESS = re.compile(r"[+-]((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?)?")
 
 
-def write_csv(table: pd.DataFrame, file: str | PathLike[str] | TextIO) -> None:
-    """Write a table as plain UTF-8 CSV with a header.
+def write_csv(
+    table: pd.DataFrame, file: str | PathLike[str] | TextIO, *, header: bool = True
+) -> None:
+    """Write a table as plain UTF-8 CSV, with a header unless it continues another.
 
     Text that a spreadsheet would run as a formula gets an apostrophe in front. Numbers such as
     -1, and a lone + or -, are left as they are.
@@ -34,7 +36,7 @@ def write_csv(table: pd.DataFrame, file: str | PathLike[str] | TextIO) -> None:
         has_return |= any("\r" in str(value) for value in spellings)
     # Before Python 3.13 a carriage return alone is not quoted, and would end the row.
     quoting = csv.QUOTE_NONNUMERIC if has_return else csv.QUOTE_MINIMAL
-    safe.to_csv(file, index=False, lineterminator="\n", quoting=quoting)
+    safe.to_csv(file, index=False, header=header, lineterminator="\n", quoting=quoting)
 
 
 def _as_text(value: Any) -> Any:
