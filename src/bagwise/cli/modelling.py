@@ -17,7 +17,7 @@ from bagwise.cli.files import check_outputs, staged
 from bagwise.cli.options import Fitting, Reading
 from bagwise.cli.terminal import progress_bar, say
 from bagwise.evaluation import describe_model, explain_table, fit_model, predict_table
-from bagwise.lazy import LazyBags, batch_spans
+from bagwise.lazy import LazyBags, batches
 from bagwise.report import explanation_report, write_csv
 from bagwise.report.wording import as_settings
 
@@ -106,9 +106,9 @@ def _explain_in_batches(
         if draft:
             stream = stack.enter_context(draft.open("w", encoding="utf-8", newline=""))
             stack.enter_context(progress_bar("Explaining"))
-        for span in batch_spans(bags):
-            table = explain_table(model, bags[span].load(), threshold=threshold)
-            write_csv(table, stream, header=span.start == 0)
+        for index, batch in enumerate(batches(bags)):
+            table = explain_table(model, batch, threshold=threshold)
+            write_csv(table, stream, header=index == 0)
 
 
 def say_positive(label: object) -> None:

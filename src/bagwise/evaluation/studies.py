@@ -30,7 +30,7 @@ from bagwise.evaluation.wrappers import (
     tuned_values,
 )
 from bagwise.kernels import clear_cache
-from bagwise.segments import segment_max, segment_split
+from bagwise.segments import segment_max, segment_offsets, segment_split
 
 
 def evaluate(
@@ -247,7 +247,7 @@ def _with_instance_columns(data: Dataset, classes: np.ndarray, pos_label: Any) -
     columns = instance_columns(
         np.concatenate(data.instance_labels), classes, pos_label, labels_of(data).ndim == 2
     )
-    offsets = np.cumsum([0, *map(len, data.instance_labels)])
+    offsets = segment_offsets([len(each) for each in data.instance_labels])
     return replace(data, instance_labels=segment_split(columns, offsets))
 
 

@@ -9,7 +9,7 @@ from bagwise.evaluation.inputs import as_input, bag_ids
 from bagwise.evaluation.outputs import Outputs, model_outputs
 from bagwise.evaluation.wrappers import class_names, classifier, positive_label
 from bagwise.image.regions import BOX
-from bagwise.segments import segment_repeat, segment_rows
+from bagwise.segments import segment_offsets, segment_repeat, segment_rows
 
 PLACE_KEYS = ("x", "y", "start", "end", *BOX)
 
@@ -75,7 +75,7 @@ def explain_table(model: Any, X: Any, *, threshold: float | None = None) -> pd.D
         raise ValueError(f"{type(classifier(model)).__name__} does not score instances.")
     bags = outputs.bags
     bag_of, column_of = _entries(outputs, names)
-    offsets = np.concatenate([[0], np.cumsum(bags.sizes[bag_of])])
+    offsets = segment_offsets(bags.sizes[bag_of])
     entry = segment_repeat(np.arange(len(bag_of)), offsets)
     rows = segment_rows(bags.offsets, bag_of)
     scores = outputs.instance_scores[rows, column_of[entry]]
